@@ -1,0 +1,6 @@
+"""Layer 3: intervals corrected by errors on held-out rows."""
+
+from ._conformal import ConformalRegressor
+from ._residual import ResidualRegressor
+
+__all__ = ["ConformalRegressor", "ResidualRegressor"]

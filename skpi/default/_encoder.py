@@ -1,0 +1,169 @@
+"""Turning a raw table into finite numbers."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.preprocessing import TargetEncoder
+from sklearn.utils import check_array
+
+from skpi.inputs import Sample, draw_splits
+
+from ._columns import as_days, as_numbers, as_text, cycles_in, kinds_of, warn_about_text
+
+_MOST_INDICATORS = 16  # for one column: its commonest categories
+_FEWEST_ROWS = 3  # for a category to get an indicator
+
+
+@dataclass
+class _Plan:
+    """How to encode one column."""
+
+    name: Any
+    kinds: list[str]
+    cycles: list[float] = field(default_factory=list)
+    levels: pd.Index | None = None
+    has_many_levels: bool = False
+
+    def values(self, column: pd.Series) -> np.ndarray:
+        return (as_days if "date" in self.kinds else as_numbers)(column)
+
+    def categories(self, column: pd.Series) -> np.ndarray:
+        text = as_text(column).fillna("")
+        if "stray" in self.kinds:
+            text = text.where(np.isnan(self.values(column)), "")
+        return text.to_numpy(dtype=object)
+
+
+class TableEncoder:
+    """Encode numbers, dates and categories, with missing values, for a network.
+
+    A missing number becomes the median, beside an indicator. A date becomes a count of
+    days, and its phase in the day, the week and the year. The commonest categories get
+    an indicator each; a column with more is also replaced by the mean target of each
+    category, which for a training row is computed without its own fold.
+
+    Numbers without missing values pass through unchanged, whatever their shape.
+    """
+
+    def fit_transform(self, sample: Sample, rng: np.random.Generator) -> Any:
+        """Learn the encoding, and return the encoded rows of `sample`."""
+        frame = _as_frame(sample.X)
+        self.plans = None if frame is None else [_plan(*item) for item in frame.items()]
+        if self.plans and all(plan.kinds == ["number"] for plan in self.plans):
+            self.plans = None
+        numbers, labels = self._read(sample.X)
+        self.medians: np.ndarray | None = None
+        if sparse.issparse(numbers) or numbers.ndim != 2:
+            return numbers
+        self.medians = pd.DataFrame(numbers).median().fillna(0).to_numpy()
+        self.has_gaps = np.isnan(numbers).any(axis=0)
+        self.target_encoders = []
+        means = []
+        if labels:
+            # Ranks, so that one outlier cannot speak for its category.
+            ranks = pd.DataFrame(sample.y).rank(pct=True).to_numpy()
+            folds = draw_splits(5, sample, rng)
+            for target in ranks.T:
+                encoder = TargetEncoder(target_type="continuous", cv=folds)
+                means.append(encoder.fit_transform(np.column_stack(labels), target))
+                self.target_encoders.append(encoder.set_params(cv=5))
+        return self._finish(numbers, means)
+
+    def transform(self, X: Any) -> Any:
+        """Encode new rows."""
+        numbers, labels = self._read(X)
+        if self.medians is None:
+            return numbers
+        means = [
+            each.transform(np.column_stack(labels)) for each in self.target_encoders
+        ]
+        return self._finish(numbers, means)
+
+    def _finish(self, numbers: np.ndarray, means: list[np.ndarray]) -> np.ndarray:
+        missing = np.isnan(numbers)
+        filled = np.where(missing, self.medians, numbers)  # type: ignore[arg-type]
+        return np.hstack([filled, missing[:, self.has_gaps], *means])
+
+    def _read(self, X: Any) -> tuple[Any, list[np.ndarray]]:
+        """Return numbers with NaN for gaps, and the columns that have many categories."""
+        if self.plans is None and not _has_text(X):
+            return _finite_or_missing(X), []
+        frame = _as_frame(X)
+        assert frame is not None
+        plans = self.plans or [_Plan(name, ["number"]) for name in frame.columns]
+        blocks, labels = [], []
+        for plan, (_, column) in zip(plans, frame.items(), strict=True):
+            if "category" not in plan.kinds:
+                blocks += _value_columns(plan, column)
+            if plan.levels is not None:
+                categories = plan.categories(column)
+                codes = plan.levels.get_indexer(categories)
+                blocks += [codes == code for code in range(len(plan.levels))]
+                if plan.has_many_levels:
+                    labels.append(categories)
+        return np.column_stack(blocks or [np.zeros(len(frame))]).astype(float), labels
+
+
+def _plan(name: Any, column: pd.Series) -> _Plan:
+    plan = _Plan(name, kinds_of(column))
+    if "date" in plan.kinds:
+        plan.cycles = cycles_in(plan.values(column))
+    if "category" in plan.kinds or "stray" in plan.kinds:
+        counts = pd.Series(plan.categories(column)).value_counts()
+        common = counts[counts >= _FEWEST_ROWS]
+        plan.levels = pd.Index(sorted(common.index[:_MOST_INDICATORS]), dtype=object)
+        plan.has_many_levels = len(counts) > _MOST_INDICATORS
+        written = counts.drop("", errors="ignore")
+        if plan.has_many_levels and len(written) > written.sum() / 2:
+            warn_about_text(name, written.index[0])
+    return plan
+
+
+def _value_columns(plan: _Plan, column: pd.Series) -> list[np.ndarray]:
+    values = plan.values(column)
+    unreadable = np.isinf(values)
+    if "stray" not in plan.kinds and np.isnan(values).any():
+        unreadable |= np.isnan(values) & as_text(column).notna().to_numpy()
+    if unreadable.any():
+        raise ValueError(
+            f"Column {plan.name!r} must hold a finite {plan.kinds[0]} or nothing, but "
+            f"row {unreadable.argmax()} has {column.tolist()[unreadable.argmax()]!r}."
+        )
+    phases = [2 * np.pi * values / cycle for cycle in plan.cycles]
+    return [values, *map(np.sin, phases), *map(np.cos, phases)]
+
+
+def _has_text(X: Any) -> bool:
+    """Tell whether X may hold more than finite or missing numbers."""
+    if sparse.issparse(X):
+        return False
+    values = X.to_numpy() if isinstance(X, pd.DataFrame) else np.asarray(X)
+    if values.ndim != 2:
+        return False
+    return values.dtype.kind not in "biufc" or bool(np.isinf(values).any())
+
+
+def _finite_or_missing(X: Any) -> Any:
+    values = X if sparse.issparse(X) else np.asarray(X)
+    return check_array(
+        values,
+        accept_sparse="csr",
+        dtype=np.float64,
+        ensure_all_finite=False,
+        allow_nd=True,
+    )
+
+
+def _as_frame(X: Any) -> pd.DataFrame | None:
+    """Return a table as a pandas frame, and None for sparse or many-dimensional X."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    if hasattr(X, "to_pandas"):
+        return X.to_pandas()
+    if sparse.issparse(X):
+        return None
+    values = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
+    return pd.DataFrame(values) if values.ndim == 2 else None

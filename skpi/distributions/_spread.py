@@ -1,0 +1,73 @@
+"""Setting the amount of noise from held-out rows."""
+
+import numpy as np
+
+from ._distribution import Distribution
+
+_LEVEL = 0.9
+_MOST_ROWS = 20_000
+
+
+def fit_spread(
+    distribution: Distribution, y: np.ndarray, weight: np.ndarray | None = None
+) -> np.ndarray:
+    """Find how much to widen distributions for their 90% intervals to cover `y`.
+
+    Matching coverage agrees with maximum likelihood where the family is right. Unlike
+    it, it is not inflated by outliers or heavy tails.
+
+    Parameters
+    ----------
+    distribution : Distribution
+        Predicted for rows that the model was not trained on.
+    y : ndarray of shape (n,) or (n, m)
+    weight : ndarray of shape (n,), default=None
+
+    Returns
+    -------
+    log_factor : ndarray of shape () or (m,)
+        The argument for `Distribution.widen`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skpi.distributions import Distribution, fit_spread
+    >>> y = np.random.default_rng(0).normal(0, 3, size=10_000)
+    >>> float(np.exp(fit_spread(Distribution.normal(0 * y, 1), y)).round(1))
+    3.0
+    """
+    family = distribution.family
+    if family.n_params == 1:
+        return np.zeros(y.shape[1:])
+    rows = slice(None, None, -(-len(y) // _MOST_ROWS))
+    distribution, y = distribution.take(rows), y[rows]
+    shares = np.ones(len(y)) if weight is None else weight[rows]
+    shares = shares / shares.sum()
+    # As in conformal prediction, the next row counts as one more.
+    wanted = min(_LEVEL * (1 + shares @ shares), 1) - 1e-9
+    tail = (1 - _LEVEL) / 2
+
+    def coverage(log_factor: np.ndarray) -> np.ndarray:
+        widened = distribution.widen(log_factor)
+        top = widened._mixture_cdf(y)
+        if not family.discrete:
+            return shares @ ((tail <= top) & (top <= 1 - tail))
+        # A count is covered by the share of its probability that lies in the middle.
+        bottom = widened._mixture_cdf(y - 1)
+        middle = np.clip(top, tail, 1 - tail) - np.clip(bottom, tail, 1 - tail)
+        return shares @ (middle / np.maximum(top - bottom, 1e-300))
+
+    # Coverage rises with the spread, but under a log or logit link it falls again
+    # once the mass is pressed against the limits. So the search keeps below that.
+    low = np.full(y.shape[1:], -20.0)
+    high = np.full(y.shape[1:], 20.0)
+    if family.link.name != "identity":
+        grid = np.arange(-8, 4.1, 0.5)
+        covered = np.array([coverage(np.full(y.shape[1:], step)) for step in grid])
+        high = np.asarray(grid[np.minimum(covered, wanted).argmax(axis=0)])
+        low = high - 0.5
+    while (high - low).max() > 1e-4:
+        middle = np.asarray((low + high) / 2)
+        enough = coverage(middle) >= wanted
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    return high

@@ -1,0 +1,212 @@
+"""What all networks share: scaling, splitting, training and setting the spread."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags
+from skorch import NeuralNet
+
+from skpi.base import BaseIntervalRegressor
+from skpi.distributions import Distribution, Family, concatenate, fit_spread
+from skpi.inputs import Sample, Split, draw_splits, next_seed, take_rows
+from skpi.nn import (
+    Member,
+    NetRecipe,
+    Objective,
+    Predictor,
+    TensorRows,
+    as_net,
+    reads_ids,
+    train,
+    validation_cv,
+)
+
+from ._scaling import InputScaler, numeric_inputs, target_scale
+from ._skill import warn_if_constant
+from ._trained import TrainedNets, check_size
+
+_MOST_ROWS_FOR_SPREAD = 10_000
+
+
+class BaseNetwork(BaseIntervalRegressor):
+    """The base of the estimators that train a skorch net.
+
+    A subclass takes `net` and `verbose`, and says in `_family` and `_objective` what
+    the net's outputs mean.
+    """
+
+    net: Any
+    verbose: int
+
+    def _family(self) -> Family:
+        raise NotImplementedError
+
+    def _objective(self, y: np.ndarray, size: np.ndarray | None) -> Objective:
+        """Return the criterion for scaled targets of shape (n, m)."""
+        family = self._family()
+        return Objective(family, family.n_params, np.zeros(y.shape[1]))
+
+    def _size_column(self, X: Any) -> int | None:
+        """Return the position of the exposure or the trials in X."""
+        return None
+
+    @property
+    def net_(self) -> Any:
+        """The trained skorch net. It works on standardised inputs and targets."""
+        return self.trained_.nets[0]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
+        if isinstance(self.net, FrozenEstimator):
+            self.trained_ = self._adopt_frozen(sample)
+        else:
+            self.trained_ = self.train_copies(sample, [np.arange(len(sample))], rng)
+
+    def _adopt_frozen(self, sample: Sample) -> TrainedNets:
+        """Keep a trained net on its own scale, and take its noise from `sample`."""
+        net = copy.deepcopy(self.net.estimator)
+        if not (isinstance(net, NeuralNet) and net.initialized_):
+            raise TypeError("net=FrozenEstimator(...) must hold a trained skorch net.")
+        shape = sample.y.shape[1:]
+        objective = self._objective(sample.y.reshape(len(sample), -1), None)
+        if objective.point_loss is None:
+            raise ValueError(
+                "A frozen net predicts only a mean, so it needs NeuralRegressor with "
+                "family='normal' and dispersion='constant'."
+            )
+        example = numeric_inputs(take_rows(sample.X, np.arange(4) % len(sample)))
+        ids = reads_ids(net, example.shape[-1]) and (example % 1 == 0).all()
+        dtype = torch.long if ids else next(net.module_.parameters()).dtype
+        nets = TrainedNets(
+            Predictor([net], torch.tensor(example, dtype=dtype)),
+            objective,
+            InputScaler(),
+            shift=np.zeros(shape),
+            scale=np.ones(shape),
+            spreads=np.zeros((*shape, 1)),
+            held_out=[np.arange(len(sample))],
+        )
+        if (n_outputs := nets.predictor(example).shape[-1]) != objective.n_outputs:
+            raise ValueError(
+                f"The frozen net has {n_outputs} outputs, but y has "
+                f"{objective.n_outputs}."
+            )
+        # Start from the scale of y, which is where the search for the spread looks.
+        start = np.log(target_scale(sample.y)[1])[..., None]
+        nets = replace(nets, spreads=start)
+        return replace(nets, spreads=start + _fit_spreads(nets, [0], sample))
+
+    def _distribution(self, X: Any) -> Distribution:
+        return self.trained_.distribution(X)
+
+    def train_copies(
+        self,
+        sample: Sample,
+        plans: Sequence[Split | np.ndarray],
+        rng: np.random.Generator,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> TrainedNets:
+        """Train a fresh copy of the net for each plan. This is for meta-estimators.
+
+        A `Split` names the rows to train and to validate on. An array names all rows
+        that the copy may see, which it divides as the net's `train_split` says.
+        """
+        net = as_net(self.net)
+        data, scaler, shift, scale = self._scale(sample, net)
+        size = None if data.size is None else data.size.double().numpy()
+        objective = self._objective(data.y.double().numpy(), size)
+        recipe = NetRecipe(net, objective, data)
+
+        # A net that validates on nothing still needs held-out errors for its noise. A
+        # twin with the same start, which does hold rows out, supplies them.
+        cv = validation_cv(net)
+        twins: list[Member] = []
+        members: list[Member] = []
+        judges = []
+        for plan in plans:
+            seed = next_seed(rng)
+            if isinstance(plan, Split):
+                split = plan
+            else:
+                part = sample if len(plans) == 1 else sample.take(plan)
+                inner = draw_splits(0.2 if cv is None else cv, part, rng)[0]
+                split = Split(plan[inner.train], plan[inner.held_out])
+            member = Member(recipe.build(seed), split.train, split.held_out, seed)
+            if cv is None and not isinstance(plan, Split):
+                twins.append(member)
+                member = Member(recipe.build(seed), plan, None, seed)
+            judges.append(len(twins) - 1 if member.valid is None else None)
+            members.append(member)
+
+        nets = train(twins + members, data, n_jobs, verbose or self.verbose)
+        everyone = TrainedNets(
+            Predictor(nets, data.example),
+            Objective.stack([net.criterion_ for net in nets]).cpu(),
+            scaler,
+            shift,
+            scale,
+            spreads=np.zeros((*shift.shape, len(nets))),
+            held_out=[
+                m.train[:0] if m.valid is None else m.valid for m in twins + members
+            ],
+        )
+        own = range(len(twins), len(nets))
+        judges = [
+            k if judge is None else judge for k, judge in zip(own, judges, strict=True)
+        ]
+        spreads = _fit_spreads(everyone, judges, sample)
+        return replace(everyone.select(list(own)), spreads=spreads)
+
+    def _scale(
+        self, sample: Sample, net: NeuralNet
+    ) -> tuple[TensorRows, InputScaler, np.ndarray, np.ndarray]:
+        X, y, family = numeric_inputs(sample.X), sample.y, self._family()
+        keep_ids = reads_ids(net, X.shape[-1])
+        scaler = InputScaler.fit(X, self._size_column(sample.X), keep_ids)
+        X, size = scaler.transform(X)
+        check_size(size, family.size_name)
+        targets = y.reshape(len(y), -1)
+        family.check_support(targets, 1.0 if size is None else size[:, None])
+        shift, scale = np.zeros(y.shape[1:]), np.ones(y.shape[1:])
+        if family.link.name == "identity":
+            shift, scale = target_scale(y)
+        weight = None if sample.weight is None else sample.weight / sample.weight.mean()
+        data = TensorRows(
+            torch.from_numpy(X).to(
+                torch.long if keep_ids and scaler.keeps_all else torch.float32
+            ),
+            *(
+                None
+                if v is None
+                else torch.tensor(v, dtype=torch.float32).view(len(y), -1)
+                for v in (np.ascontiguousarray((y - shift) / scale), weight, size)
+            ),
+        )
+        return data, scaler, shift, scale
+
+
+def _fit_spreads(nets: TrainedNets, judges: list[int], sample: Sample) -> np.ndarray:
+    """Set the noise of each of the `judges` on the rows that it held out."""
+    spreads, predicted, seen = [], [], []
+    for k in judges:
+        rows = nets.held_out[k][:: 1 + len(nets.held_out[k]) // _MOST_ROWS_FOR_SPREAD]
+        part = sample.take(rows)
+        distribution = nets.select([k]).distribution(part.X)
+        spreads.append(fit_spread(distribution, part.y, part.weight))
+        predicted.append(distribution.widen(spreads[-1]))
+        seen.append(rows)
+    rows = np.concatenate(seen)
+    n_repeats = len(rows) / len(np.unique(rows))
+    warn_if_constant(concatenate(predicted), sample.y[rows], n_repeats)
+    return np.stack(spreads, axis=-1)

@@ -1,0 +1,99 @@
+"""Bringing X and y to the scale on which networks train, in float64."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from skpi.inputs import column_of
+
+_ADVICE = "Use IntervalRegressor, or put a Pipeline that {} in front of the network."
+
+
+def numeric_inputs(X: Any) -> np.ndarray:
+    """Return X as a dense, finite float64 array, or say which column prevents it."""
+    names = getattr(X, "column_names", getattr(X, "columns", None))
+    try:
+        values = check_array(
+            X.toarray() if sparse.issparse(X) else X,
+            dtype=np.float64,
+            ensure_all_finite=False,
+            allow_nd=True,
+        )
+    except (TypeError, ValueError) as error:
+        if names is not None or "string to float" in str(error):
+            _name_non_numeric_column(X, names)
+        raise
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0][:2]
+        raise ValueError(
+            f"Column {int(column) if names is None else names[int(column)]!r} of X has "
+            f"NaN or infinity in row {row}. {_ADVICE.format('imputes')}"
+        )
+    return values
+
+
+def _name_non_numeric_column(X: Any, names: Any) -> None:
+    for position, name in enumerate(range(np.shape(X)[1]) if names is None else names):
+        column = pd.Series(column_of(X, position, "column")[1])
+        text = pd.to_numeric(column, errors="coerce").isna() & column.notna()
+        if text.any() or column.dtype.kind in "mM":
+            raise ValueError(
+                f"Column {name!r} of X is not numeric: it holds "
+                f"{column.iloc[text.argmax()]!r}. {_ADVICE.format('encodes it')}"
+            )
+
+
+@dataclass(frozen=True)
+class InputScaler:
+    """Standardise the last axis of X, and take out the exposure or the trials.
+
+    Attributes
+    ----------
+    shift, factor : ndarray of shape (n_features,), or float
+    size_column : int or None
+    """
+
+    shift: Any = 0.0
+    factor: Any = 1.0
+    size_column: int | None = None
+
+    @classmethod
+    def fit(cls, X: np.ndarray, size_column: int | None, keep_ids: bool) -> Self:
+        """Learn the scale. With `keep_ids`, columns that could be ids keep theirs."""
+        X = cls(size_column=size_column).transform(X)[0]
+        columns = X.reshape(-1, X.shape[-1])
+        shift, std = columns.mean(axis=0), columns.std(axis=0)
+        # Nothing can be learned about a constant, so later values of it are ignored.
+        varies = np.ptp(columns, axis=0) > 1e-14 * np.abs(shift)
+        factor = np.divide(1, std, out=np.zeros_like(std), where=varies)
+        if keep_ids:
+            is_id = ((columns >= 0) & (columns % 1 == 0)).all(axis=0)
+            shift[is_id], factor[is_id] = 0, 1
+        return cls(shift, factor, size_column)
+
+    @property
+    def keeps_all(self) -> bool:
+        return bool(np.all(self.shift == 0) and np.all(self.factor == 1))
+
+    def transform(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Return the network's inputs, and the size of shape (n,) if there is one."""
+        size = None
+        if self.size_column is not None:
+            size, X = X[:, self.size_column], np.delete(X, self.size_column, axis=1)
+        return np.ascontiguousarray((X - self.shift) * self.factor), size
+
+
+def target_scale(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a centre and a spread of each output that outliers barely move."""
+    low, high = np.quantile(y, [0.025, 0.975], axis=0, method="nearest")
+    tamed = np.where(low < high, np.clip(y, low, high), y)
+    constant = np.ptp(y, axis=0) == 0
+    # A constant is best predicted with no spread at all.
+    return (
+        np.where(constant, y[0], tamed.mean(axis=0)),
+        np.where(constant, 1e-30, tamed.std(axis=0)),
+    )

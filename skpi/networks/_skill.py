@@ -1,0 +1,43 @@
+"""Noticing a network that has learned nothing, which coverage would not show."""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from skpi.distributions import Distribution
+
+_FEWEST_ROWS = 20
+
+
+def warn_if_constant(held_out: Distribution, y: np.ndarray, n_repeats: float) -> None:
+    """Warn unless the means or the widths beat a constant's on held-out rows.
+
+    Each distinct row appears `n_repeats` times on average.
+    """
+    if len(y) < _FEWEST_ROWS * n_repeats or not np.ptp(y, axis=0).any():
+        return
+
+    def beats(loss: np.ndarray, constant_loss: np.ndarray) -> bool:
+        gain = constant_loss - loss
+        error = gain.std(axis=0) * np.sqrt(n_repeats / len(y))
+        return bool(np.any(gain.mean(axis=0) > error))
+
+    size = np.ones_like(y) if held_out.size is None else held_out.size
+    constant = size * y.sum(axis=0) / size.sum(axis=0)
+    if beats((y - held_out.mean()) ** 2, (y - constant) ** 2):
+        return
+
+    def tail_loss(ends: np.ndarray) -> np.ndarray:
+        errors = y[..., None] - ends
+        return (errors * (np.array([0.1, 0.9]) - (errors < 0))).sum(-1)
+
+    constant_ends = np.moveaxis(np.quantile(y, [0.1, 0.9], axis=0), 0, -1)
+    if not beats(tail_loss(held_out.interval(0.8)), tail_loss(constant_ends)):
+        warnings.warn(
+            "On held-out rows the network predicts no better than a constant. Its "
+            "intervals can still cover, but they say little about any one row. Train "
+            "longer, change the learning rate, or check that X bears on y.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )

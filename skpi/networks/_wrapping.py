@@ -1,0 +1,68 @@
+"""Preparing the `estimator` of a meta-estimator."""
+
+import copy
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, get_tags
+from skorch import NeuralNet
+from torch import nn
+
+from skpi.inputs import make_rng, next_seed
+
+from ._neural import NeuralRegressor
+
+
+def as_estimator(estimator: Any) -> Any:
+    """Put a skorch net, a torch module or None in a `NeuralRegressor`.
+
+    That includes a frozen net, and one that ends a Pipeline. All else is returned as
+    is.
+    """
+    if isinstance(estimator, Pipeline):
+        name, final = estimator.steps[-1]
+        if (wrapped := as_estimator(final)) is final:
+            return estimator
+        steps = [*estimator.steps[:-1], (name, wrapped)]
+        return copy.copy(estimator).set_params(steps=steps)
+    inner = estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
+    kind = inner if isinstance(inner, type) else type(inner)
+    if inner is None or issubclass(kind, NeuralNet | nn.Module):
+        return NeuralRegressor(estimator)
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        raise TypeError(
+            "estimator must be a regressor, a skorch net, a torch module or None, got "
+            f"{estimator!r}."
+        )
+    return estimator
+
+
+def is_frozen(estimator: Any) -> bool:
+    """Tell whether fitting leaves the predicting model as it is."""
+    if isinstance(estimator, Pipeline):
+        return is_frozen(estimator[-1])
+    if isinstance(estimator, NeuralRegressor):
+        return is_frozen(estimator.net)
+    return isinstance(estimator, FrozenEstimator)
+
+
+def seeded_clone(estimator: Any, seed: int, override: bool = False) -> Any:
+    """Clone, and seed each `random_state` inside that is None (or, if asked, all)."""
+    estimator, rng = clone(estimator), make_rng(seed)
+    return estimator.set_params(
+        **{
+            name: next_seed(rng)
+            for name, value in sorted(estimator.get_params().items())
+            if name.split("__")[-1] == "random_state" and (override or value is None)
+        }
+    )
+
+
+def inherit_tags(tags: Tags, estimator: Any) -> Tags:
+    """Declare that a meta-estimator takes the same X as the estimator inside it."""
+    inner = get_tags(as_estimator(estimator))
+    tags.input_tags = inner.input_tags
+    tags.target_tags.multi_output = True
+    return tags

@@ -1,0 +1,29 @@
+"""The built-in network, and the engine that trains any skorch net."""
+
+from ._batches import TensorRows
+from ._engine import train
+from ._member import Member
+from ._objective import Objective
+from ._predictor import Predictor, float64_copy, run_module
+from ._prepare import NetRecipe, as_net, reads_ids, validation_cv
+from ._seeding import seeded
+from ._soap import SOAP
+from ._tabular import TabularMLP, TabularNet
+
+__all__ = [
+    "SOAP",
+    "Member",
+    "NetRecipe",
+    "Objective",
+    "Predictor",
+    "TabularMLP",
+    "TabularNet",
+    "TensorRows",
+    "as_net",
+    "float64_copy",
+    "reads_ids",
+    "run_module",
+    "seeded",
+    "train",
+    "validation_cv",
+]

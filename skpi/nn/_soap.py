@@ -1,0 +1,126 @@
+"""The optimizer of the built-in network."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_WIDEST = 256  # inputs to a layer; wider ones get plain Adam
+
+
+class SOAP(torch.optim.Optimizer):
+    """Adam in the eigenbasis of each layer's input-side gradient covariance.
+
+    This is the one-sided form of SOAP (Vyas et al., 2024). It undoes correlations
+    between a layer's inputs, which on tables buys far more precision for a step than
+    Adam does. The rate warms up and then falls linearly to zero, and a running average
+    of the weights is kept for validation.
+
+    Parameters
+    ----------
+    params : iterable of parameters or of groups
+    lr : float, default=0.01
+        The peak learning rate.
+    total_steps : int, default=1000
+        The length of the schedule.
+    betas : tuple of float, default=(0.9, 0.95)
+    stacked : bool, default=False
+        Whether the first axis of each parameter counts independent networks.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from skpi.nn import SOAP
+    >>> weight = torch.nn.Parameter(torch.ones(2, 3))
+    >>> optimizer = SOAP([weight], lr=0.1, total_steps=200)
+    >>> for _ in range(200):
+    ...     optimizer.zero_grad()
+    ...     weight.square().sum().backward()
+    ...     optimizer.step()
+    >>> bool(weight.abs().max() < 0.01)
+    True
+    """
+
+    def __init__(
+        self,
+        params: Any,
+        lr: float = 0.01,
+        total_steps: int = 1000,
+        betas: tuple[float, float] = (0.9, 0.95),
+        stacked: bool = False,
+    ) -> None:
+        super().__init__(params, {"lr": lr, "total_steps": total_steps, "betas": betas})
+        self.stacked = stacked
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "stacked": self.stacked}
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        """Take one step."""
+        with torch.enable_grad():
+            loss = None if closure is None else closure()
+        for group in self.param_groups:
+            for weight in group["params"]:
+                if weight.grad is not None:
+                    self._update(weight, weight.grad, self.state[weight], group)
+        return loss
+
+    def _update(
+        self, weight: Tensor, grad: Tensor, state: dict[str, Any], group: dict[str, Any]
+    ) -> None:
+        if not state:
+            state.update(step=0, average=weight.clone())
+            state.update(mean=torch.zeros_like(grad), square=torch.zeros_like(grad))
+        step = state["step"] = state["step"] + 1
+        total, (beta1, beta2) = group["total_steps"], group["betas"]
+        rotates = weight.ndim - self.stacked == 2 and weight.shape[-1] <= _WIDEST
+        if rotates:
+            self._follow_basis(grad, state)
+            grad = grad @ state["basis"]
+        state["mean"].lerp_(grad, 1 - beta1)
+        state["square"].mul_(beta2).addcmul_(grad, grad, value=1 - beta2)
+        change = state["square"].add(1e-18).rsqrt_().mul_(state["mean"])
+        if rotates:
+            change = change @ state["basis"].mT
+
+        warm_up = max(0.03 * total, 1)
+        rate = group["lr"] * max(min(step / warm_up, 1 - (step - 1) / total), 0)
+        unbias = (1 - beta2**step) ** 0.5 / (1 - beta1**step)
+        weight.add_(change, alpha=-rate * unbias)
+        state["average"].lerp_(weight, 1 / min(step, warm_up))
+
+    @staticmethod
+    def _follow_basis(grad: Tensor, state: dict[str, Any]) -> None:
+        step = state["step"]
+        if step == 1:
+            state["covariance"] = grad.mT @ grad
+            vectors = torch.linalg.eigh(state["covariance"].nan_to_num().double())[1]
+            state["basis"] = vectors.flip(-1).to(grad)
+            return
+        state["covariance"].lerp_(grad.mT @ grad, 0.03)
+        if step % 20 and step not in (3, 6, 11):
+            return
+        # One step of orthogonal iteration, with the directions sorted by strength.
+        old = state["basis"]
+        pushed = state["covariance"] @ old
+        order = (pushed * old).sum(-2, keepdim=True).argsort(descending=True)
+        state["basis"] = torch.linalg.qr(pushed.take_along_dim(order, -1))[0]
+        state["square"] = state["square"].take_along_dim(order, -1)
+        state["mean"] = state["mean"] @ old.mT @ state["basis"]
+
+    @contextmanager
+    def averaged(self) -> Iterator[None]:
+        """Put the running average of the weights in their place, for a while."""
+        self._swap()
+        try:
+            yield
+        finally:
+            self._swap()
+
+    def _swap(self) -> None:
+        for weight, state in self.state.items():
+            if state:
+                weight.data, state["average"] = state["average"], weight.data
