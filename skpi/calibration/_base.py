@@ -41,7 +41,7 @@ class BaseCalibrator(BaseIntervalRegressor):
     def _ends(
         self, predicted: Distribution, group: History, level: float, adapted: float
     ) -> np.ndarray:
-        """Return bounds (2, *shape) for `level`, which feedback has moved to `adapted`."""
+        """Return bounds (2, *shape) for `level`, moved by feedback to `adapted`."""
         raise NotImplementedError
 
     def _missed(self, ends: np.ndarray, y: np.ndarray) -> float:

@@ -30,7 +30,7 @@ class Score:
     def bounds(
         self, predicted: Distribution, margin: np.ndarray, level: float
     ) -> np.ndarray:
-        """Return the lowest and highest y that score `margin`, along a new first axis."""
+        """Return the two outcomes that score `margin`, along a new first axis."""
         raise NotImplementedError
 
 

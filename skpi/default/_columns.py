@@ -33,7 +33,7 @@ def as_numbers(column: pd.Series) -> np.ndarray:
 
 
 def as_days(column: pd.Series) -> np.ndarray:
-    """Return days since 1970 on the local clock, with NaN for all that is not a date."""
+    """Return days since 1970 on the local clock, and NaN for what is no date."""
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     elif not types.is_datetime64_any_dtype(column):
@@ -45,7 +45,7 @@ def as_days(column: pd.Series) -> np.ndarray:
 
 
 def kinds_of(column: pd.Series) -> list[str]:
-    """Return the ways to read a column: "number", "date", "category", or two of them."""
+    """Tell if a column is of "number", "date" or "category", and has "stray" text."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return ["category"]
     if types.is_numeric_dtype(column) or types.is_timedelta64_dtype(column):

@@ -88,7 +88,7 @@ class TableEncoder:
         return np.hstack([filled, missing[:, self.has_gaps], *means])
 
     def _read(self, X: Any) -> tuple[Any, list[np.ndarray]]:
-        """Return numbers with NaN for gaps, and the columns that have many categories."""
+        """Return numbers with NaN for gaps, and the columns of many categories."""
         if self.plans is None and not _has_text(X):
             return _finite_or_missing(X), []
         frame = _as_frame(X)

@@ -31,11 +31,11 @@ class IntervalRegressor(BaseIntervalRegressor):
         or X as it is if that is all numbers.
     n_estimators : int, default=10
         The number of networks. Each holds out one of five folds.
-    width : int, default=64
+    width : int, default=48
         The units in each hidden layer of the built-in net.
     depth : int, default=3
         Its hidden layers.
-    learning_rate : float, default=0.02
+    learning_rate : float, default=0.03
         Its peak learning rate.
     max_steps : int or "auto", default="auto"
         Its training steps; "auto" grows with the rows.
@@ -73,9 +73,9 @@ class IntervalRegressor(BaseIntervalRegressor):
         net: Any = None,
         n_estimators: int = 10,
         *,
-        width: int = 64,
+        width: int = 48,
         depth: int = 3,
-        learning_rate: float = 0.02,
+        learning_rate: float = 0.03,
         max_steps: int | str = "auto",
         device: str = "cpu",
         confidence_level: Any = 0.9,

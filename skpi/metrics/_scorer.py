@@ -21,7 +21,7 @@ from ._intervals import (
 )
 
 _METRICS: dict[str, Callable[..., Any]] = {
-    metric.__name__: metric  # type: ignore[misc]
+    metric.__name__: metric
     for metric in (
         picp,
         mpiw,
@@ -52,6 +52,7 @@ class _IntervalScorer:
             interval = predict_interval(estimator, X, level)[1]
         scores = {}
         for name in names:
+            arguments: list[Any]
             if name == "crps":
                 arguments = [predict_distribution(estimator, X)]
             else:

@@ -128,28 +128,21 @@ class BaseNetwork(BaseIntervalRegressor):
         objective = self._objective(data.y.double().numpy(), size)
         recipe = NetRecipe(net, objective, data)
 
-        # A net that validates on nothing still needs held-out errors for its noise. A
-        # twin with the same start, which does hold rows out, supplies them.
         cv = validation_cv(net)
-        twins: list[Member] = []
         members: list[Member] = []
-        judges = []
+        judges, kept = [], []
         for plan in plans:
             seed = next_seed(rng)
-            if isinstance(plan, Split):
-                split = plan
-            else:
-                part = sample if len(plans) == 1 else sample.take(plan)
-                inner = draw_splits(0.2 if cv is None else cv, part, rng)[0]
-                split = Split(plan[inner.train], plan[inner.held_out])
-            member = Member(recipe.build(seed), split.train, split.held_out, seed)
+            split = plan if isinstance(plan, Split) else _divide(plan, cv, sample, rng)
+            judges.append(len(members))
+            members.append(Member(recipe.build(seed), *split, seed))
             if cv is None and not isinstance(plan, Split):
-                twins.append(member)
-                member = Member(recipe.build(seed), plan, None, seed)
-            judges.append(len(twins) - 1 if member.valid is None else None)
-            members.append(member)
+                # A net that trains on all rows still needs held-out errors for its
+                # noise. The member above, its twin, is only there to supply them.
+                members.append(Member(recipe.build(seed), plan, plan[:0], seed))
+            kept.append(len(members) - 1)
 
-        nets = train(twins + members, data, n_jobs, verbose or self.verbose)
+        nets = train(members, data, n_jobs, verbose or self.verbose)
         everyone = TrainedNets(
             Predictor(nets, data.example),
             Objective.stack([net.criterion_ for net in nets]).cpu(),
@@ -157,16 +150,10 @@ class BaseNetwork(BaseIntervalRegressor):
             shift,
             scale,
             spreads=np.zeros((*shift.shape, len(nets))),
-            held_out=[
-                m.train[:0] if m.valid is None else m.valid for m in twins + members
-            ],
+            held_out=[member.valid for member in members],
         )
-        own = range(len(twins), len(nets))
-        judges = [
-            k if judge is None else judge for k, judge in zip(own, judges, strict=True)
-        ]
         spreads = _fit_spreads(everyone, judges, sample)
-        return replace(everyone.select(list(own)), spreads=spreads)
+        return replace(everyone.select(kept), spreads=spreads)
 
     def _scale(
         self, sample: Sample, net: NeuralNet
@@ -182,18 +169,28 @@ class BaseNetwork(BaseIntervalRegressor):
         if family.link.name == "identity":
             shift, scale = target_scale(y)
         weight = None if sample.weight is None else sample.weight / sample.weight.mean()
+        dtype = torch.long if keep_ids and scaler.keeps_all else torch.float32
         data = TensorRows(
-            torch.from_numpy(X).to(
-                torch.long if keep_ids and scaler.keeps_all else torch.float32
-            ),
-            *(
-                None
-                if v is None
-                else torch.tensor(v, dtype=torch.float32).view(len(y), -1)
-                for v in (np.ascontiguousarray((y - shift) / scale), weight, size)
-            ),
+            torch.from_numpy(X).to(dtype),
+            _as_columns((y - shift) / scale),
+            None if weight is None else _as_columns(weight),
+            None if size is None else _as_columns(size),
         )
         return data, scaler, shift, scale
+
+
+def _as_columns(values: np.ndarray) -> torch.Tensor:
+    return torch.from_numpy(np.array(values, np.float32, order="C")).view(
+        len(values), -1
+    )
+
+
+def _divide(
+    rows: np.ndarray, cv: Any, sample: Sample, rng: np.random.Generator
+) -> Split:
+    part = sample if np.array_equal(rows, np.arange(len(sample))) else sample.take(rows)
+    inner = draw_splits(0.2 if cv is None else cv, part, rng)[0]
+    return Split(rows[inner.train], rows[inner.held_out])
 
 
 def _fit_spreads(nets: TrainedNets, judges: list[int], sample: Sample) -> np.ndarray:

@@ -46,13 +46,10 @@ class TrainedNets:
 
     def select(self, members: list[int]) -> "TrainedNets":
         """Return some of the nets."""
-        objective = self.objective.select(members)
         return replace(
             self,
-            predictor=Predictor(
-                [self.nets[k] for k in members], self.predictor.example
-            ),
-            objective=objective,
+            predictor=self.predictor.select(members),
+            objective=self.objective.select(members),
             spreads=self.spreads[..., members],
             held_out=[self.held_out[k] for k in members],
         )
@@ -63,10 +60,13 @@ class TrainedNets:
         check_size(size, self.objective.family.size_name)
         return inputs, size
 
-    def distribution(self, X: Any) -> Distribution:
-        """Predict, with one draw for each net."""
+    def distribution(self, X: Any, wanted: np.ndarray | None = None) -> Distribution:
+        """Predict, with one draw for each net.
+
+        With `wanted`, of shape (n, K), the other draws are skipped and mean nothing.
+        """
         inputs, size = self.inputs(X)
-        return self.from_outputs(self.predictor(inputs), size)
+        return self.from_outputs(self.predictor(inputs, wanted), size)
 
     def from_outputs(self, outputs: Tensor, size: np.ndarray | None) -> Distribution:
         """Turn outputs (n_draws, n, n_outputs) into distributions on the scale of y.

@@ -8,7 +8,8 @@ from ._predictor import Predictor, float64_copy, run_module
 from ._prepare import NetRecipe, as_net, reads_ids, validation_cv
 from ._seeding import seeded
 from ._soap import SOAP
-from ._tabular import TabularMLP, TabularNet
+from ._tabular import TabularNet
+from ._tabular_mlp import TabularMLP
 
 __all__ = [
     "SOAP",

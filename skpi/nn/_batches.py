@@ -45,9 +45,8 @@ class TensorRows(Dataset):
         return self.X[torch.arange(4) % len(self)]
 
     def _map(self, function: Any) -> "TensorRows":
-        return TensorRows(
-            *(t if t is None else function(t) for t in vars(self).values())
-        )
+        tensors = {name: function(t) for name, t in vars(self).items() if t is not None}
+        return TensorRows(**tensors)
 
     def take(self, rows: np.ndarray) -> "TensorRows":
         """Return some of the rows."""

@@ -6,6 +6,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from skorch import NeuralNet
 from tqdm.auto import tqdm
 
+from ._allocator import keep_freed_memory
 from ._batches import TensorRows, plan_epoch
 from ._member import Member
 from ._skorch_loop import train_alone
@@ -22,6 +23,7 @@ def train(
 
     All members take as many steps in an epoch as the one with the most rows.
     """
+    keep_freed_memory()
     first = members[0].net
     epoch = plan_epoch(first, max(len(member.train) for member in members))
     if loop := StackedLoop.if_possible(members, data.to(first.device), epoch):

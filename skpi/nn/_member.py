@@ -15,7 +15,7 @@ class Member(NamedTuple):
 
     net: NeuralNet
     train: np.ndarray
-    valid: np.ndarray | None
+    valid: np.ndarray
     seed: int
 
 

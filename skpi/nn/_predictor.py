@@ -2,12 +2,14 @@
 
 import copy
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ._allocator import keep_freed_memory
 from ._objective import as_matrix
 from ._stack import ModuleStack, stack_modules
 
@@ -52,26 +54,39 @@ class Predictor:
     def __init__(self, nets: Sequence[Any], example: Tensor) -> None:
         self.nets = nets
         self.example = example
-        self._ready: tuple[list[nn.Module], ModuleStack | None, torch.dtype] | None = (
-            None
-        )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_ready": None}
+        return {"nets": self.nets, "example": self.example}
 
-    def __call__(self, X: np.ndarray) -> Tensor:
-        modules, stack, dtype = self._ready or self._prepare()
-        inputs = torch.from_numpy(X).to(dtype)
-        if stack is None or len(X) > _MOST_ROWS_TO_STACK:
+    def __call__(self, X: np.ndarray, wanted: np.ndarray | None = None) -> Tensor:
+        """Run the modules; with `wanted`, of shape (n, K), other outputs are zero."""
+        keep_freed_memory()
+        modules = [module for module, _ in self._copies]
+        inputs = torch.from_numpy(X).to(self._copies[0][1])
+        if wanted is not None:
+            n_outputs = run_module(modules[0], inputs[:1]).shape[1]
+            outputs = torch.zeros(len(modules), len(X), n_outputs, dtype=torch.float64)
+            for k in np.flatnonzero(wanted.any(axis=0)):
+                rows = torch.from_numpy(np.flatnonzero(wanted[:, k]))
+                outputs[k, rows] = run_module(modules[k], inputs[rows])
+            return outputs
+        if len(X) > _MOST_ROWS_TO_STACK or len(modules) == 1 or self._stack is None:
             return torch.stack([run_module(module, inputs) for module in modules])
         with torch.no_grad():
             inputs = inputs.to(self.nets[0].device).expand(len(modules), *X.shape)
-            return stack(inputs).cpu().double()
+            return self._stack(inputs).cpu().double()
 
-    def _prepare(self) -> tuple[list[nn.Module], ModuleStack | None, torch.dtype]:
-        copies = [float64_copy(net.module_, self.example) for net in self.nets]
-        modules, dtype = [module for module, _ in copies], copies[0][1]
-        example = self.example.to(self.nets[0].device, dtype)
-        stack = stack_modules(modules, example) if len(modules) > 1 else None
-        self._ready = modules, stack, dtype
-        return self._ready
+    def select(self, members: Sequence[int]) -> "Predictor":
+        """Return the predictor of some of the nets."""
+        selected = Predictor([self.nets[k] for k in members], self.example)
+        selected._copies = [self._copies[k] for k in members]
+        return selected
+
+    @cached_property
+    def _copies(self) -> list[tuple[nn.Module, torch.dtype]]:
+        return [float64_copy(net.module_, self.example) for net in self.nets]
+
+    @cached_property
+    def _stack(self) -> ModuleStack | None:
+        example = self.example.to(self.nets[0].device, self._copies[0][1])
+        return stack_modules([module for module, _ in self._copies], example)

@@ -3,7 +3,6 @@
 import copy
 import warnings
 from inspect import signature
-from numbers import Real
 from typing import Any
 
 import torch
@@ -19,7 +18,8 @@ from ._batches import Batches, TensorRows
 from ._objective import Objective
 from ._seeding import seeded
 from ._surgery import check_output_is_free, reset_weights, size_output
-from ._tabular import TabularMLP, TabularNet
+from ._tabular import TabularNet
+from ._tabular_mlp import TabularMLP
 
 _POINT_LOSSES = (nn.MSELoss, nn.L1Loss, nn.HuberLoss, nn.SmoothL1Loss)
 _FUSED = (torch.optim.Adam, torch.optim.AdamW)
@@ -80,7 +80,7 @@ def validation_cv(net: NeuralNet) -> Any:
             "ValidSplit(PredefinedSplit(...))."
         )
     cv = net.train_split.cv
-    return 1 / cv if isinstance(cv, Real) and cv > 1 else cv
+    return 1 / cv if isinstance(cv, int | float) and cv > 1 else cv
 
 
 class NetRecipe:

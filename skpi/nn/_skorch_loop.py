@@ -21,7 +21,7 @@ def train_alone(member: Member, data: TensorRows, epoch: Epoch) -> NeuralNet:
     train = data.take(member.train).to(net.device)
     split = net.train_split
     net.train_split = None
-    if member.valid is not None:
+    if len(member.valid):
         net.train_split = predefined_split(data.take(member.valid).to(net.device))
     net.iterator_train__epoch, net.iterator_train__seed = epoch, member.seed
     net.callbacks_.append(("divergence", _DivergenceGuard()))

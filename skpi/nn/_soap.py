@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+_VECTOR_RATE = 1 / 3  # of biases and gates, relative to matrices
 _WIDEST = 256  # inputs to a layer; wider ones get plain Adam
 
 
@@ -25,7 +26,7 @@ class SOAP(torch.optim.Optimizer):
         The peak learning rate.
     total_steps : int, default=1000
         The length of the schedule.
-    betas : tuple of float, default=(0.9, 0.95)
+    betas : tuple of float, default=(0.95, 0.95)
     stacked : bool, default=False
         Whether the first axis of each parameter counts independent networks.
 
@@ -48,7 +49,7 @@ class SOAP(torch.optim.Optimizer):
         params: Any,
         lr: float = 0.01,
         total_steps: int = 1000,
-        betas: tuple[float, float] = (0.9, 0.95),
+        betas: tuple[float, float] = (0.95, 0.95),
         stacked: bool = False,
     ) -> None:
         super().__init__(params, {"lr": lr, "total_steps": total_steps, "betas": betas})
@@ -88,6 +89,8 @@ class SOAP(torch.optim.Optimizer):
 
         warm_up = max(0.03 * total, 1)
         rate = group["lr"] * max(min(step / warm_up, 1 - (step - 1) / total), 0)
+        if weight.ndim - self.stacked < 2:
+            rate *= _VECTOR_RATE
         unbias = (1 - beta2**step) ** 0.5 / (1 - beta1**step)
         weight.add_(change, alpha=-rate * unbias)
         state["average"].lerp_(weight, 1 / min(step, warm_up))
@@ -100,8 +103,9 @@ class SOAP(torch.optim.Optimizer):
             vectors = torch.linalg.eigh(state["covariance"].nan_to_num().double())[1]
             state["basis"] = vectors.flip(-1).to(grad)
             return
-        state["covariance"].lerp_(grad.mT @ grad, 0.03)
-        if step % 20 and step not in (3, 6, 11):
+        if step < 20 or step % 2 == 0:
+            state["covariance"] = (grad.mT @ grad).add_(state["covariance"], alpha=0.95)
+        if step % 40 and step not in (3, 8, 20):
             return
         # One step of orthogonal iteration, with the directions sorted by strength.
         old = state["basis"]

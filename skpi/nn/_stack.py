@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from ._objective import as_matrix
+from ._tabular_mlp import GatedLinear
 
 
 class _StackedLayer(nn.Module):
@@ -27,19 +28,57 @@ class _StackedLayer(nn.Module):
             self.register_parameter(name, nn.Parameter(values, first.requires_grad))
 
 
+class _BatchedLinear(torch.autograd.Function):
+    """K linear layers. Autograd's own gradients would need a transposed copy."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        n_members, n_out, n_in = weight.shape
+        parts = x.reshape(n_members, -1, n_in)
+        context.save_for_backward(parts, weight)
+        result = x.new_empty((*x.shape[:-1], n_out))
+        out = result.view(n_members, -1, n_out)
+        if n_out == 1:
+            # A row times a matrix is several times as fast as a matrix times a column.
+            torch.bmm(weight, parts.mT, out=result.view(n_members, 1, -1))
+        else:
+            torch.bmm(parts, weight.mT, out=out)
+        if bias is not None:
+            out.add_(bias[:, None])
+        return result
+
+    @staticmethod
+    def backward(context: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        parts, weight = context.saved_tensors
+        n_members, n_out, _ = weight.shape
+        shape, grad = grad.shape[:-1], grad.reshape(n_members, -1, n_out)
+        for_x, _, for_bias = context.needs_input_grad
+        grad_x = None
+        if for_x:
+            grad_x = (grad * weight if n_out == 1 else grad.bmm(weight)).view(
+                *shape, -1
+            )
+        across = grad.view(n_members, 1, -1) if n_out == 1 else grad.mT
+        return grad_x, across.bmm(parts), grad.sum(1) if for_bias else None
+
+
 class _StackedLinear(_StackedLayer):
     def forward(self, x: Tensor) -> Tensor:
-        n_members, n_out, n_in = self.weight.shape
-        parts = x.reshape(n_members, -1, n_in)
-        if self.bias is None:
-            out = torch.bmm(parts, self.weight.mT)
-        elif n_out == 1:
-            # A row times a matrix runs several times as fast as a matrix times a
-            # column.
-            out = torch.baddbmm(self.bias[..., None], self.weight, parts.mT)
-        else:
-            out = torch.baddbmm(self.bias[:, None], parts, self.weight.mT)
-        return out.view(*x.shape[:-1], n_out)
+        weight = self._weight()
+        if len(weight) > 1:
+            return _BatchedLinear.apply(x, weight, self.bias)
+        bias = None if self.bias is None else self.bias.squeeze(0)
+        return nn.functional.linear(x, weight.squeeze(0), bias)
+
+    def _weight(self) -> Tensor:
+        return self.weight
+
+
+class _StackedGatedLinear(_StackedLinear):
+    gate: Tensor
+
+    def _weight(self) -> Tensor:
+        return self.weight * self.gate[:, None]
 
 
 class _StackedLayerNorm(_StackedLayer):
@@ -62,6 +101,7 @@ class _StackedEmbedding(_StackedLayer):
 
 _STACKED: dict[type, type[_StackedLayer]] = {
     nn.Linear: _StackedLinear,
+    GatedLinear: _StackedGatedLinear,
     nn.LayerNorm: _StackedLayerNorm,
     nn.Embedding: _StackedEmbedding,
 }
@@ -126,4 +166,6 @@ def _can_stack(layer: Any) -> bool:
         or any([layer.max_norm, layer.sparse, layer.scale_grad_by_freq])
     ):
         return False
-    return type(layer) in _STACKED and set(layer.state_dict()) <= {"weight", "bias"}
+    # Other names mean a hook, such as weight normalisation.
+    plain = set(layer.state_dict()) <= {"weight", "bias", "gate"}
+    return plain and type(layer) in _STACKED

@@ -166,7 +166,7 @@ class StackedLoop:
 
     def _deal(self, rows_of: Sequence[np.ndarray], n_batches: int) -> _Dealt:
         width = max(1, -(-max(map(len, rows_of)) // n_batches))
-        padded = np.full((len(rows_of), width * n_batches), -1)
+        padded: np.ndarray = np.full((len(rows_of), width * n_batches), -1)
         for slots, rows in zip(padded, rows_of, strict=True):
             slots[: len(rows)] = rows
         padded = padded.reshape(-1, width, n_batches).transpose(2, 0, 1).copy()
@@ -187,7 +187,7 @@ class StackedLoop:
         return _Dealt(index, y, share.expand_as(y), size, counts)
 
     def _deal_validation(self) -> _Dealt:
-        rows = [m.train[:0] if m.valid is None else m.valid for m in self.members]
+        rows = [member.valid for member in self.members]
         if self.epoch.n_rows:
             # Epochs of a fixed length are short, and validation must not outweigh them.
             most = max(2000, self.epoch.n_rows // 16)

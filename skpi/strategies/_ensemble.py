@@ -70,7 +70,7 @@ class BaseEnsemble(BaseIntervalRegressor):
 
     def _pool_unseen(self, X: Any, unseen: np.ndarray) -> Distribution:
         """Predict each row with those members that were not trained on it."""
-        draws, inner_variance = self.members_.draws(X)
+        draws, inner_variance = self.members_.draws(X, unseen)
         n_all = unseen.shape[1]
         unseen = np.repeat(unseen, draws.n_draws // n_all, axis=1)
         weights = (unseen / unseen.sum(axis=1, keepdims=True)).reshape(

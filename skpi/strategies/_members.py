@@ -33,13 +33,18 @@ class Members:
     nets: TrainedNets | None
     noise: np.ndarray
 
-    def draws(self, X: Any) -> tuple[Distribution, Any]:
+    def draws(
+        self, X: Any, wanted: np.ndarray | None = None
+    ) -> tuple[Distribution, Any]:
         """Predict with the draws of all members, which have equally many each.
 
-        Also returns the model variance that members have beyond their draws.
+        Also returns the model variance that members have beyond their draws. `wanted`,
+        of shape (n, K), says which members matter for each row.
         """
         if self.nets is not None:
-            return self.nets.distribution(X).within(*self.estimators[0].bounds_), 0.0
+            return self.nets.distribution(X, wanted).within(
+                *self.estimators[0].bounds_
+            ), 0.0
         each = [distribution_of(estimator, X) for estimator in self.estimators]
         first = each[0]
         if any(type(one.family) is not type(first.family) for one in each):
