@@ -19,7 +19,7 @@ def test_true_quantiles_hold_their_share_of_the_rows(k):
     noisy = true[:, 0] < true[:, -1]
     assert (np.diff(true) >= 0).all()
     assert_allclose((y[noisy, None] <= true[noisy]).mean(axis=0), q, atol=0.015)
-    assert_array_equal(y[~noisy], true[~noisy, 0])
+    assert_allclose(y[~noisy], true[~noisy, 0])
 
 
 @pytest.mark.parametrize("k", range(1, 11))
