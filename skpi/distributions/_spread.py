@@ -4,14 +4,16 @@ import numpy as np
 
 from ._distribution import Distribution
 
-_LEVEL = 0.9
 _MOST_ROWS = 20_000
 
 
 def fit_spread(
-    distribution: Distribution, y: np.ndarray, weight: np.ndarray | None = None
+    distribution: Distribution,
+    y: np.ndarray,
+    weight: np.ndarray | None = None,
+    level: float = 0.9,
 ) -> np.ndarray:
-    """Find how much to widen distributions for their 90% intervals to cover `y`.
+    """Find how much to widen distributions for their intervals to cover `y`.
 
     Matching coverage agrees with maximum likelihood where the family is right. Unlike
     it, it is not inflated by outliers or heavy tails.
@@ -22,6 +24,8 @@ def fit_spread(
         Predicted for rows that the model was not trained on.
     y : ndarray of shape (n,) or (n, m)
     weight : ndarray of shape (n,), default=None
+    level : float, default=0.9
+        The confidence level at which to match coverage.
 
     Returns
     -------
@@ -44,8 +48,8 @@ def fit_spread(
     shares = np.ones(len(y)) if weight is None else weight[rows]
     shares = shares / shares.sum()
     # As in conformal prediction, the next row counts as one more.
-    wanted = min(_LEVEL * (1 + shares @ shares), 1) - 1e-9
-    tail = (1 - _LEVEL) / 2
+    wanted = min(level * (1 + shares @ shares), 1) - 1e-9
+    tail = (1 - level) / 2
 
     def coverage(log_factor: np.ndarray) -> np.ndarray:
         widened = distribution.widen(log_factor)

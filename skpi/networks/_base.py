@@ -122,13 +122,9 @@ class BaseNetwork(BaseIntervalRegressor):
         A `Split` names the rows to train and to validate on. An array names all rows
         that the copy may see, which it divides as the net's `train_split` says.
         """
-        net = as_net(self.net)
-        data, scaler, shift, scale = self._scale(sample, net)
-        size = None if data.size is None else data.size.double().numpy()
-        objective = self._objective(data.y.double().numpy(), size)
-        recipe = NetRecipe(net, objective, data)
-
-        cv = validation_cv(net)
+        data, scaler, shift, scale = self._scale(sample)
+        recipe = self._recipe(data)
+        cv = validation_cv(recipe.template)
         members: list[Member] = []
         judges, kept = [], []
         for plan in plans:
@@ -152,14 +148,25 @@ class BaseNetwork(BaseIntervalRegressor):
             spreads=np.zeros((*shift.shape, len(nets))),
             held_out=[member.valid for member in members],
         )
-        spreads = _fit_spreads(everyone, judges, sample)
+        level = np.max(self.confidence_level) if self._tied_to_levels else 0.9
+        spreads = _fit_spreads(everyone, judges, sample, level)
         return replace(everyone.select(kept), spreads=spreads)
 
+    def untrained_module(self, sample: Sample) -> tuple[torch.nn.Module, torch.Tensor]:
+        """Return a fresh module sized for `sample`, and a few rows as it takes them."""
+        recipe = self._recipe(self._scale(sample)[0])
+        return recipe.build(0).module_, recipe.example
+
+    def _recipe(self, data: TensorRows) -> NetRecipe:
+        size = None if data.size is None else data.size.double().numpy()
+        objective = self._objective(data.y.double().numpy(), size)
+        return NetRecipe(as_net(self.net), objective, data)
+
     def _scale(
-        self, sample: Sample, net: NeuralNet
+        self, sample: Sample
     ) -> tuple[TensorRows, InputScaler, np.ndarray, np.ndarray]:
         X, y, family = numeric_inputs(sample.X), sample.y, self._family()
-        keep_ids = reads_ids(net, X.shape[-1])
+        keep_ids = reads_ids(as_net(self.net), X.shape[-1])
         scaler = InputScaler.fit(X, self._size_column(sample.X), keep_ids)
         X, size = scaler.transform(X)
         check_size(size, family.size_name)
@@ -193,14 +200,16 @@ def _divide(
     return Split(rows[inner.train], rows[inner.held_out])
 
 
-def _fit_spreads(nets: TrainedNets, judges: list[int], sample: Sample) -> np.ndarray:
+def _fit_spreads(
+    nets: TrainedNets, judges: list[int], sample: Sample, level: float = 0.9
+) -> np.ndarray:
     """Set the noise of each of the `judges` on the rows that it held out."""
     spreads, predicted, seen = [], [], []
     for k in judges:
         rows = nets.held_out[k][:: 1 + len(nets.held_out[k]) // _MOST_ROWS_FOR_SPREAD]
         part = sample.take(rows)
         distribution = nets.select([k]).distribution(part.X)
-        spreads.append(fit_spread(distribution, part.y, part.weight))
+        spreads.append(fit_spread(distribution, part.y, part.weight, level))
         predicted.append(distribution.widen(spreads[-1]))
         seen.append(rows)
     rows = np.concatenate(seen)

@@ -8,6 +8,7 @@ from ._predictor import Predictor, float64_copy, run_module
 from ._prepare import NetRecipe, as_net, reads_ids, validation_cv
 from ._seeding import seeded
 from ._soap import SOAP
+from ._stack import stack_modules
 from ._tabular import TabularNet
 from ._tabular_mlp import TabularMLP
 
@@ -25,6 +26,7 @@ __all__ = [
     "reads_ids",
     "run_module",
     "seeded",
+    "stack_modules",
     "train",
     "validation_cv",
 ]

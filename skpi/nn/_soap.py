@@ -52,7 +52,17 @@ class SOAP(torch.optim.Optimizer):
         betas: tuple[float, float] = (0.95, 0.95),
         stacked: bool = False,
     ) -> None:
-        super().__init__(params, {"lr": lr, "total_steps": total_steps, "betas": betas})
+        super().__init__(
+            params,
+            {
+                "lr": lr,
+                "total_steps": total_steps,
+                "betas": betas,
+                "rotate": True,
+                "l1": 0.0,
+                "wd": 0.0,
+            },
+        )
         self.stacked = stacked
 
     def __getstate__(self) -> dict[str, Any]:
@@ -77,7 +87,11 @@ class SOAP(torch.optim.Optimizer):
             state.update(mean=torch.zeros_like(grad), square=torch.zeros_like(grad))
         step = state["step"] = state["step"] + 1
         total, (beta1, beta2) = group["total_steps"], group["betas"]
-        rotates = weight.ndim - self.stacked == 2 and weight.shape[-1] <= _WIDEST
+        rotates = (
+            group["rotate"]
+            and weight.ndim - self.stacked == 2
+            and weight.shape[-1] <= _WIDEST
+        )
         if rotates:
             self._follow_basis(grad, state)
             grad = grad @ state["basis"]
@@ -93,6 +107,10 @@ class SOAP(torch.optim.Optimizer):
             rate *= _VECTOR_RATE
         unbias = (1 - beta2**step) ** 0.5 / (1 - beta1**step)
         weight.add_(change, alpha=-rate * unbias)
+        if group["l1"]:
+            weight.copy_(torch.nn.functional.softshrink(weight, rate * group["l1"]))
+        if group["wd"]:
+            weight.mul_(1 - rate * group["wd"])
         state["average"].lerp_(weight, 1 / min(step, warm_up))
 
     @staticmethod

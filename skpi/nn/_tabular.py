@@ -13,6 +13,8 @@ from ._soap import SOAP
 from ._tabular_mlp import Expansion, TabularMLP
 
 _EPOCHS = 25
+_FIRST: dict[str, Any] = {}
+_GATES: dict[str, Any] = {}
 
 
 class TabularNet(NeuralNetRegressor):
@@ -91,6 +93,10 @@ class TabularNet(NeuralNetRegressor):
         if self.optimizer is SOAP:
             self.optimizer__total_steps = n_batches * self.max_epochs
         if self.module is TabularMLP:
+            self.optimizer__param_groups = [
+                ("layers.0.weight", _FIRST),
+                ("*.gate", _GATES),
+            ]
             self.module__noisy_steps = n_batches * self.max_epochs
             if not hasattr(self, "module__expansion"):
                 self.module__expansion = Expansion.fit(X[:: 1 + n_rows // 20_000])

@@ -74,7 +74,7 @@ class Expansion(NamedTuple):
 
 
 class GatedLinear(nn.Linear):
-    """A linear layer with one more factor for each input, so it can drop one at once."""
+    """A linear layer with a factor on each input, by which it can drop the input."""
 
     def __init__(self, in_features: int, out_features: int) -> None:
         super().__init__(in_features, out_features)

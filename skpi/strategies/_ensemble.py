@@ -25,6 +25,8 @@ class BaseEnsemble(BaseIntervalRegressor):
     n_jobs: int | None
     verbose: int
 
+    _keeps_held_out = True  # in `oob_rows_` and `oob_distribution_`
+
     def _plans(self, sample: Sample, rng: np.random.Generator) -> list[Split]:
         raise NotImplementedError
 
@@ -72,14 +74,17 @@ class BaseEnsemble(BaseIntervalRegressor):
         """Predict each row with those members that were not trained on it."""
         draws, inner_variance = self.members_.draws(X, unseen)
         n_all = unseen.shape[1]
-        unseen = np.repeat(unseen, draws.n_draws // n_all, axis=1)
-        weights = (unseen / unseen.sum(axis=1, keepdims=True)).reshape(
-            len(unseen), *[1] * (len(draws.shape) - 1), -1
+        per_row = (len(unseen), *[1] * (len(draws.shape) - 1))
+        weights = np.repeat(unseen, draws.n_draws // n_all, axis=1).reshape(
+            *per_row, -1
         )
+        if draws.weights is not None:
+            weights = weights * draws.weights
+        weights = weights / weights.sum(axis=-1, keepdims=True)
         weights = np.broadcast_to(weights, draws.params.shape[:-1])
         # A few members disagree less than all, and their average errs more. Stretching
         # their disagreement to make up for both lets the noise carry over.
-        few = np.maximum(n_all * (weights > 0).mean(axis=-1), 2)
+        few = np.maximum(unseen.sum(axis=1), 2).reshape(per_row)
         stretch = np.sqrt((1 - 2 / max(n_all, 2) + 1 / few) / (1 - 1 / few))
         return pool(replace(draws, weights=weights), inner_variance, stretch)
 

@@ -13,7 +13,6 @@ from skpi.distributions import Distribution
 from skpi.inputs import Sample, draw_splits, next_seed, take_rows
 from skpi.networks import is_frozen
 
-from ._ensemble import BaseEnsemble
 from ._members import fit_members, fit_one
 
 
@@ -48,12 +47,12 @@ def predict_held_out(
         return HeldOut(frozen, [everything], [distribution_of(frozen, sample.X)])
 
     if isinstance(cv, str):
-        if cv != "oob" or not isinstance(estimator, BaseEnsemble):
+        if cv != "oob" or not getattr(estimator, "_keeps_held_out", False):
             raise ValueError(
-                "cv must be a share of rows, a number of folds or a splitter; or "
-                "'oob' if the estimator is an EnsembleRegressor or a "
-                f"BootstrapRegressor, with any Pipeline inside it. Got cv={cv!r} for "
-                f"{type(estimator).__name__}."
+                f"cv={cv!r} does not suit {type(estimator).__name__}. Give a share of "
+                "rows, a number of folds or a splitter. 'oob' needs an "
+                "EnsembleRegressor or a BootstrapRegressor, or a "
+                "MeanVarianceRegressor, with any Pipeline inside it."
             )
         check_rows(everything)
         ensemble = fit_one(estimator, sample, next_seed(rng))

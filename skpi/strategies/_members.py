@@ -52,7 +52,13 @@ class Members:
                 "The members predict different families, which do not mix."
             )
         params = np.concatenate([one.params for one in each], axis=-2)
-        draws = Distribution(first.family, params, first.size, bounds=first.bounds)
+        weights = None
+        if first.weights is not None:
+            shares = [one.weights for one in each if one.weights is not None]
+            weights = np.concatenate(shares, axis=-1) / len(each)
+        draws = Distribution(
+            first.family, params, first.size, weights, bounds=first.bounds
+        )
         if not has_spread(first):
             draws = replace(draws, family=Normal()).widen(np.log(self.noise))
         if first.uncertainty is None or first.n_draws > 1:
@@ -74,11 +80,13 @@ def fit_members(
     rng: np.random.Generator,
     n_jobs: int | None = None,
     verbose: int = 0,
+    reseed: bool = True,
 ) -> Members:
     """Fit a copy for each plan; networks train together.
 
     A plan is the rows that a copy may see, or a `Split`, whose held-out rows a network
-    may also use to stop early and to set its noise.
+    may also use to stop early and to set its noise. Without `reseed`, an estimator that
+    is no network keeps any `random_state` that it has.
     """
     if is_frozen(estimator):
         raise ValueError(
@@ -97,7 +105,7 @@ def fit_members(
     rows = [plan.train if isinstance(plan, Split) else plan for plan in plans]
     seeds = [next_seed(rng) for _ in plans]
     jobs = (
-        delayed(fit_one)(estimator, sample.take(part), seed, override=True)
+        delayed(fit_one)(estimator, sample.take(part), seed, override=reseed)
         for part, seed in zip(rows, seeds, strict=True)
     )
     fitted = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)

@@ -9,12 +9,11 @@ from sklearn.utils import Tags
 from skpi.base import BaseIntervalRegressor
 from skpi.calibration import ConformalRegressor
 from skpi.distributions import Distribution
+from skpi.encoding import TableEncoder
 from skpi.inputs import Sample, next_seed
 from skpi.networks import QuantileNetRegressor
 from skpi.nn import TabularNet
 from skpi.strategies import EnsembleRegressor, fit_one
-
-from ._encoder import TableEncoder
 
 
 class IntervalRegressor(BaseIntervalRegressor):

@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.frozen import FrozenEstimator
+from skorch.helper import predefined_split
+from torch import nn
+
+from skpi import ConformalRegressor, NeuralRegressor, QuantileNetRegressor
+from skpi.metrics import mpiw, picp
+from tests.estimators import bounds
+from tests.nets import MLP, small_net, wavy, wavy_mean
+
+X, y = wavy(600)
+X_new, y_new = wavy(2000, seed=1)
+
+
+class Flat(MLP):
+    def forward(self, x):
+        return super().forward(x).view(-1)
+
+
+def test_a_flat_output_gives_the_same_fit():
+    flat, column = (
+        bounds(NeuralRegressor(small_net(module), random_state=0).fit(X, y), X_new)
+        for module in (Flat, MLP)
+    )
+    assert_array_equal(flat, column)
+
+
+def test_a_bare_lazy_module_is_sized_for_its_job():
+    module = nn.Sequential(nn.LazyLinear(16), nn.ReLU(), nn.Linear(16, 1))
+    model = QuantileNetRegressor(module, quantiles=[0.1, 0.9], random_state=0).fit(X, y)
+    assert model.net_.module_[-1].out_features == 3
+    assert module[-1].out_features == 1
+    assert model.score(X_new, y_new) > 0.8
+
+
+def test_frozen_parameters_are_kept():
+    module = MLP()
+    module.layers[0].requires_grad_(False)
+    model = NeuralRegressor(small_net(module), random_state=0).fit(X, y)
+    assert torch.equal(model.net_.module_.layers[0].weight, module.layers[0].weight)
+
+
+@pytest.mark.parametrize("train_split", [{}, {"train_split": None}])
+def test_noise_comes_from_unseen_rows_when_the_net_overfits(train_split):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(2300, 15))
+    target = 2 * rows[:, 0] + rng.normal(size=2300)
+    net = small_net(module__width=100, callbacks=[], max_epochs=80, **train_split)
+    model = NeuralRegressor(net, random_state=0).fit(rows[:300], target[:300])
+    assert np.median(np.abs(model.predict(rows[:300]) - target[:300])) < 0.2
+    assert 0.82 < picp(target[300:], bounds(model, rows[300:])) < 0.97
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        NeuralRegressor(small_net(), dispersion="network"),
+        NeuralRegressor(small_net(), family="student_t", dispersion="network"),
+        QuantileNetRegressor(small_net()),
+    ],
+)
+def test_widths_follow_noise_that_grows(model):
+    rows = wavy(9000)[0]
+    noise = np.random.default_rng(1).normal(size=9000) * 0.25 * (rows[:, 2] + 2.2)
+    target = wavy_mean(rows) + noise
+    model.set_params(random_state=0).fit(rows[:3000], target[:3000])
+    for third in np.array_split(3000 + np.argsort(rows[3000:, 2]), 3):
+        assert 0.85 < picp(target[third], bounds(model, rows[third])) < 0.95
+
+
+def test_a_mixture_finds_two_modes():
+    rng = np.random.default_rng(0)
+    target = wavy_mean(X) + rng.choice([-2, 2], 600) + rng.normal(0, 0.3, 600)
+    net = small_net(batch_size=32, callbacks=[])
+    model = NeuralRegressor(net, family="mixture", random_state=0).fit(X, target)
+    distribution = model.predict_distribution(X_new)
+    at_mode, between = (
+        distribution.logpdf(wavy_mean(X_new) + d).mean() for d in (2, 0)
+    )
+    assert at_mode > between + 1.5
+
+
+def test_a_robust_criterion_is_kept_and_another_is_reported():
+    ruined = y + 40 * (np.arange(600) % 20 == 0)
+    net = small_net(criterion=nn.L1Loss)
+    model = NeuralRegressor(net, random_state=0).fit(X, ruined)
+    assert abs(np.mean(model.predict(X_new) - y_new)) < 0.2
+    with pytest.warns(UserWarning, match="L1Loss, is replaced"):
+        QuantileNetRegressor(net).fit(X, y)
+
+
+def test_a_frozen_net_stays_on_its_own_scale():
+    torch.manual_seed(0)
+    net = small_net(max_epochs=60).fit(X.astype("f"), 5 + y[:, None].astype("f"))
+    expected = net.predict(X_new[500:].astype("f"))[:, 0]
+    for wrap in (NeuralRegressor, ConformalRegressor):
+        model = wrap(FrozenEstimator(net)).fit(X_new[:500], 5 + y_new[:500])
+        y_pred, interval = model.predict(X_new[500:], return_interval=True)
+        assert_allclose(y_pred, expected, atol=1e-5)
+        assert 0.86 < picp(5 + y_new[500:], interval) < 0.94
+        assert mpiw(y_pred, interval) < 1.3
+
+
+@pytest.mark.parametrize(
+    ("net", "message"),
+    [
+        (nn.Sequential(nn.Linear(3, 1), nn.Softplus()), "final activation"),
+        (nn.Linear(4, 1), "n_features_in"),
+        (small_net(train_split=predefined_split(None)), "ValidSplit or None"),
+        (small_net(iterator_train__sampler=None), "iterator_train__sampler"),
+    ],
+)
+def test_unusable_nets_are_explained(net, message):
+    with pytest.raises(ValueError, match=message):
+        NeuralRegressor(net).fit(X, y)
+
+
+@pytest.mark.parametrize("family", ["poisson", "gamma", "beta", "binomial"])
+def test_targets_outside_the_support_name_the_family(family):
+    with pytest.raises(ValueError, match=f"The {family} family needs"):
+        NeuralRegressor(small_net(), family=family).fit(X, y)
