@@ -13,6 +13,8 @@ from ._quality import skill_test
 from ._report import Report
 from ._subgroups import group_coverage_test
 
+# The calibration is not at hand, and its rows depend on each other too.
+_CALIBRATION_ROWS = 100
 _VALUES = ["y", "yhat", "observed_lower", "observed_upper"]
 
 
@@ -24,14 +26,15 @@ def diagnose_backtest(backtest: Any) -> Report:
     series = pd.factorize(table["series"], use_na_sentinel=False)[0]
     y, y_pred, interval = _on_one_scale(table, series)
     origins, blocks = _origins_and_blocks(table, series)
-    # The calibration is not at hand. It is taken to know as much as the backtest does.
     n_rows = rows_for_coverage(y, *interval.T, blocks)
     # Only the errors of the first step should be independent from origin to origin.
     first = (table["step"] == table["step"].min()).to_numpy()
     order = {"series": series[first], "groups": origins[first]}
     checks = [
         skill_test(y, y_pred, interval, level, series=series, groups=blocks),
-        coverage_test(y, interval, level, n_calibration=n_rows, groups=blocks),
+        coverage_test(
+            y, interval, level, n_calibration=_CALIBRATION_ROWS, groups=blocks
+        ),
         group_coverage_test(
             y,
             interval,
@@ -43,8 +46,8 @@ def diagnose_backtest(backtest: Any) -> Report:
         ),
         drift_test(y, y_pred, interval, groups=blocks),
         independence_test(y[first], interval[first], **order),
-        bias_test(y, y_pred, n_calibration=n_rows, groups=blocks),
-        slope_test(y, y_pred, n_calibration=n_rows, groups=blocks),
+        bias_test(y, y_pred, n_calibration=_CALIBRATION_ROWS, groups=blocks),
+        slope_test(y, y_pred, n_calibration=_CALIBRATION_ROWS, groups=blocks),
         autocorrelation_test(y[first], y_pred[first], **order),
     ]
     note = (
@@ -52,7 +55,8 @@ def diagnose_backtest(backtest: Any) -> Report:
         f"from {origins.max() + 1:,} origins tell as much about coverage as "
         f"{n_rows:,.0f} independent ones. More origins make the tests sharper."
     )
-    return Report(checks, [note])
+    scaled = ["Errors are in units of each series' mean interval width."]
+    return Report(checks, [note, *scaled] if series.any() else [note])
 
 
 def _on_one_scale(
@@ -73,7 +77,7 @@ def _on_one_scale(
 def _origins_and_blocks(
     table: pd.DataFrame, series: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Number the origins, and runs of them so long that only neighbours overlap."""
+    """Number the origins, and long runs of them, whose forecasts barely overlap."""
     origins = pd.factorize(table["origin"], sort=True)[0]
     times_forecast = table.groupby([series, "time"]).size().max()
-    return origins, origins // times_forecast
+    return origins, origins // (2 * times_forecast - 1)

@@ -19,7 +19,7 @@ from ._sampling import (
     tamed,
 )
 
-_TOLERATED_BIAS = 0.2  # standard deviations of the errors
+_TOLERATED_BIAS = 0.25  # standard deviations of the errors
 _TOLERATED_CORRELATION = 0.1
 _TOLERATED_SLOPE = 0.05
 _TOLERATED_SHARE = 0.15  # of the variance of the errors
@@ -29,7 +29,7 @@ _MOST_ROWS_FOR_INPUTS = 5000
 def bias_test(
     y_true: Any, y_pred: Any, *, n_calibration: float | None = None, groups: Any = None
 ) -> Check:
-    """Test whether the mean error is over 0.2 of the errors' standard deviation.
+    """Test whether the mean error is over 0.25 of the errors' standard deviation.
 
     Parameters
     ----------

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from skpi.inputs import make_rng
+from skpi.inputs import make_rng, next_seed
 
 from ._arguments import check_columns, check_labels
 from ._check import Check
@@ -41,7 +41,9 @@ def pit_values(y_true: Any, distribution: Any, random_state: Any = None) -> np.n
     array([0.5 , 0.84])
     """
     below, up_to = _probabilities(y_true, distribution)
-    return below + make_rng(random_state).random(len(below)) * (up_to - below)
+    # A stream of its own: simulated data often come from the very same seed.
+    rng = make_rng(next_seed(make_rng(random_state)))
+    return below + rng.random(len(below)) * (up_to - below)
 
 
 def pit_test(

@@ -8,7 +8,7 @@ from scipy import stats
 
 from ._arguments import check_columns, check_interval, check_labels, check_level
 from ._check import SIGNIFICANCE, Check
-from ._correctness import errors_of, share_above
+from ._correctness import errors_of, share_above, slope_test
 from ._features import read_features
 from ._sampling import (
     FEWEST_ROWS,
@@ -24,7 +24,7 @@ from ._surrogate import smooth_bases
 _LEAST_SKILL = 0.02
 _TOLERATED_NOISE = 0.15  # shares of the variance of the errors
 _TOLERATED_PATTERN = 0.3
-_TOLERATED_GAP = 0.6
+_TOLERATED_GAP = 0.4
 _MOST_ROWS = 5000
 _OVER_ADAPTED = (
     "The model is over-adapted: it has learned the noise of its training rows. Stop "
@@ -116,7 +116,7 @@ def skill_test(
 def generalization_test(
     y_true: Any, y_pred: Any, y_train: Any, y_pred_train: Any, *, groups: Any = None
 ) -> Check:
-    """Test whether the median error in sample is under 0.6 of that out of sample.
+    """Test whether the median error in sample is under 0.4 of that out of sample.
 
     New rows that are noisier than the training rows also fail this test. `diagnose`
     tells the two apart by the coverage.
@@ -172,8 +172,9 @@ def adaptation_tests(
 
     A simple smooth model of X splits the predictions into a broad shape and fine
     detail. Over-adapted: the detail is noise, and makes up over 15% of the variance of
-    the errors. Under-adapted: curves and interactions that the predictions lack make up
-    over 30% of it. Both tests see less where many inputs interact.
+    the errors, or over 5% if it also makes the predictions fail `slope_test`.
+    Under-adapted: curves and interactions that the predictions lack make up over 30% of
+    it. Both tests see less where many inputs interact.
 
     Parameters
     ----------
@@ -215,13 +216,20 @@ def adaptation_tests(
 
     # Where the shape is too strong as well, the fault is the slope and not the detail.
     too_strong = np.clip(on_shape, -1, 0)
-    products = -standardized(errors - too_strong * predicted) * standardized(detail)
-    noise = max(float(products.mean()), 0.0) ** 2
+    a, b = standardized(too_strong * predicted - errors), standardized(detail)
+    correlation = float(np.mean(a * b))
+    noise = max(correlation, 0.0) ** 2
+    # Each row's influence on the correlation; their mean is the correlation itself.
+    influence = a * b - correlation * ((a * a + b * b) / 2 - 1)
+    p_value = p_mean_above(influence, np.sqrt(_TOLERATED_NOISE), n_rows)
+    if (slope := slope_test(y_true, y_pred, groups=groups)).statistic < 1:
+        p_noisy = p_mean_above(influence, np.sqrt(_TOLERATED_NOISE / 3), n_rows)
+        p_value = min(p_value, max(p_noisy, slope.p_value))
     over = Check(
         "quality",
         "over_adaptation",
         noise,
-        p_mean_above(products, np.sqrt(_TOLERATED_NOISE), n_rows),
+        p_value,
         f"Fine detail in the predictions causes {noise:.0%} of the variance of the "
         "errors.",
         _OVER_ADAPTED,

@@ -12,26 +12,23 @@ _DECIDING_TAIL = 0.002
 
 
 def effective_rows(groups: np.ndarray | None, *columns: np.ndarray) -> float:
-    """Return how many independent rows would fix the means of `columns` as well.
-
-    Rows may depend on their group and, like the origins of a backtest, on the next.
-    """
+    """Return how many independent rows would fix the means of `columns` as well."""
     n_rows = len(columns[0])
     if groups is None:
         return n_rows
-    codes, labels = pd.factorize(groups, sort=True)
+    codes, labels = pd.factorize(groups)
     if len(labels) < 2:
         return 1
     ratio = 1.0
     for column in columns:
         centred = column - column.mean()
         sums = np.bincount(codes, centred)
-        together = sums @ sums + 2 * max(sums[1:] @ sums[:-1], 0)
-        ratio = max(ratio, together / max(centred @ centred, 1e-300))
+        ratio = max(ratio, sums @ sums / max(centred @ centred, 1e-300))
     # With few groups that ratio is itself uncertain, as in a t test.
     df = len(labels) - 1
     doubt = special.stdtrit(df, _DECIDING_TAIL) / special.ndtri(_DECIDING_TAIL)
-    return max(n_rows / (ratio * (1 + 1 / df) * doubt**2), 1)
+    as_if_copies = n_rows**2 / np.sum(np.bincount(codes) ** 2)
+    return max(n_rows / (ratio * (1 + 1 / df) * doubt**2), as_if_copies)
 
 
 def combined_rows(n_rows: Any, n_other: Any) -> Any:

@@ -34,9 +34,9 @@ def group_coverage_test(
     """Look for a subgroup that is under-covered.
 
     Subgroups are the categories, the ranges and the missing values of each feature, and
-    ranges of the interval's width and middle. One fails if it falls short of the level
-    and its odds of a miss are over twice those of the other rows. The p-value allows
-    for the search. For whole-number outcomes the bounds are rounded.
+    ranges of the interval's width and middle. One fails if its odds of a miss are over
+    twice both the nominal odds and those of the other rows. The p-value allows for the
+    search. For whole-number outcomes the bounds are rounded.
 
     Parameters
     ----------
@@ -119,7 +119,7 @@ def _worst_subgroup(
     )
     matters = np.maximum(
         p_share_exceeds(share, n_inside, other, n_outside, _TOLERATED_ODDS),
-        p_share_above(share, scale_odds(1 - level, MORE_MISSES), n_inside),
+        p_share_above(share, scale_odds(1 - level, _TOLERATED_ODDS), n_inside),
     )
     p_values = np.maximum(is_real * len(share) * n_features, matters)
     k = np.lexsort([-share, p_values])[0]
