@@ -1,0 +1,153 @@
+"""Correcting each step's intervals, and joining the steps into paths."""
+
+from dataclasses import replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+from scipy import special
+
+from skpi.distributions import Distribution, Quantiles
+
+from ._model import KNOTS
+from ._origins import Errors
+from ._scale import Support
+
+_UPPER = KNOTS[KNOTS > 0]
+_LEVELS = 2 * special.ndtr(_UPPER) - 1
+_NODES = special.ndtri((np.arange(200) + 0.5) / 200)
+_PRIOR_ERRORS = 3.0  # what the model's own spread counts for
+_INFLATION = 1.0
+
+
+class Calibration:
+    """What the errors from rolling origins say about future ones.
+
+    The size of the errors is measured for each step, and their shape on all steps
+    together. Errors from neighbouring origins overlap, so a short series has few
+    independent ones; each estimate then leans on the coarser one behind it.
+    """
+
+    def __init__(self, errors: Errors) -> None:
+        self.errors = errors
+        self.seen = ~np.isnan(errors.scores)
+        self.margins = self._margins()
+
+    def apply(
+        self, raw: Distribution, steps: np.ndarray, support: Support
+    ) -> Distribution:
+        """Return calibrated distributions, of whole numbers for counts."""
+        margins = self.margins[np.minimum(steps, len(self.margins)) - 1]
+        scores = np.hstack([-margins[:, ::-1], np.zeros((len(steps), 1)), margins])
+        family = Quantiles(KNOTS)
+        family.discrete = support.whole
+        family.size_name = None if raw.size is None else "trials"
+        params = raw.from_normal(scores.T).T[:, None, :]
+        calibrated = replace(raw, family=family, params=params, bounds=support[:2])
+        if raw.point is not None:
+            return calibrated
+        # The mean of what is left after rounding and clipping.
+        outcomes = (
+            np.clip(calibrated.from_normal(nodes[:, None]), *calibrated.limits).sum(0)
+            for nodes in np.array_split(_NODES, 1 + len(steps) // 1000)
+        )
+        point = sum(outcomes, np.zeros(len(steps))) / len(_NODES)
+        band = raw.uncertainty and raw.uncertainty._replace(loc=point)
+        return replace(calibrated, point=point, uncertainty=band)
+
+    def draw_scores(self, n_paths: int, rng: np.random.Generator) -> np.ndarray:
+        """Return normal scores (n_paths, horizon) that move together as errors did."""
+        return rng.standard_normal((n_paths, len(self.margins))) @ self._mixing.T
+
+    @cached_property
+    def _n_independent(self) -> float:
+        """Roughly how many independent errors would say as much about their size."""
+        overlap = np.mean(np.nan_to_num(self._observed_correlation) ** 2)
+        n_steps = self.seen.shape[1]
+        return self.errors.n_outcomes() / max(overlap * n_steps, 1)
+
+    def _margins(self) -> np.ndarray:
+        """Return the normal scores that stand in for `_UPPER` at each step."""
+        sizes, weight = np.abs(self.errors.scores), self.errors.weight
+        if not self.seen.any():
+            return np.tile(_UPPER, (sizes.shape[1], 1))
+        n = self._n_independent
+        factors = self._step_factors(sizes, n)
+        found = _quantiles((sizes / factors)[self.seen], weight[self.seen], _LEVELS)
+        ratios = np.log(np.maximum(found / _UPPER, 1e-6))
+        overall = np.average(ratios, weights=_LEVELS**2 * (1 - _LEVELS) ** 0.5)
+        # A tail is believed as far as errors have reached into it.
+        n_beyond = n * (1 - _LEVELS)
+        shape = (ratios - overall) * n_beyond / (n_beyond + 1)
+        # Errors far from the model's own spread are no accident.
+        prior = _PRIOR_ERRORS / (1 + 4 * max(overall, 0) ** 2)
+        overall *= n / (n + prior)
+        # As in Student's t, an uncertain spread fattens the tails.
+        unsure = 1 + _INFLATION * (1 + _UPPER**2) / (4 * (n + prior))
+        margins = np.maximum.accumulate(_UPPER * unsure * np.exp(overall + shape))
+        return factors[:, None] * margins
+
+    def _step_factors(self, sizes: np.ndarray, n_independent: float) -> np.ndarray:
+        levels = np.array([0.7, 0.8, 0.9, 0.95])
+        weight, counts = self.errors.weight, self.seen.sum(axis=0)
+        logs = np.zeros(len(counts))
+        for step in np.flatnonzero(counts):
+            rows = self.seen[:, step]
+            found = _quantiles(sizes[rows, step], weight[rows, step], levels)
+            logs[step] = np.log(np.maximum(found, 1e-6)).mean()
+        logs -= np.average(logs, weights=counts)
+        # Neighbouring steps share their evidence, the more so the less there is.
+        places = np.log(np.arange(len(counts)) + 1)
+        reach = 3 / np.sqrt(min(n_independent, counts.max())) + 0.05
+        kernel = counts * np.exp(-np.abs(places[:, None] - places) / reach)
+        trust = n_independent / (n_independent + 5)
+        return np.exp(trust * kernel @ logs / kernel.sum(axis=1))
+
+    @cached_property
+    def _observed_correlation(self) -> np.ndarray:
+        """The correlation of the scores' ranks between steps; NaN where there are none."""
+        counts = self.seen.sum(axis=0)
+        ranks = np.abs(self.errors.scores).argsort(axis=0).argsort(axis=0)
+        # Ranking sizes keeps a bias that all steps share, as a total would.
+        sizes = special.ndtri(0.5 + np.minimum((ranks + 1) / (counts + 1), 0.9999) / 2)
+        scores = np.where(self.seen, np.sign(self.errors.scores) * sizes, 0)
+        squares = (scores**2).T @ self.seen
+        with np.errstate(invalid="ignore"):
+            return scores.T @ scores / np.sqrt(squares * squares.T)
+
+    @cached_property
+    def _mixing(self) -> np.ndarray:
+        """A square root of the correlation between the steps."""
+        observed, n_pairs = self._observed_correlation, self.seen.T @ (self.seen * 1.0)
+        smooth = _smooth_correlation(np.nan_to_num(observed), n_pairs)
+        n = n_pairs * self._n_independent / max(n_pairs.max(), self._n_independent, 1)
+        correlation = smooth + n / (n + 200) * np.nan_to_num(observed - smooth)
+        values, vectors = np.linalg.eigh(correlation)
+        root = vectors * np.sqrt(np.maximum(values, 1e-9))
+        return root / np.linalg.norm(root, axis=1, keepdims=True)
+
+
+def _quantiles(
+    values: np.ndarray, weight: np.ndarray, levels: np.ndarray
+) -> np.ndarray:
+    order = values.argsort()
+    shares = weight[order] / weight.sum()
+    # As in conformal prediction, the next error counts as one more.
+    return np.interp(levels * (1 + shares @ shares), shares.cumsum(), values[order])
+
+
+def _smooth_correlation(observed: np.ndarray, n_pairs: np.ndarray) -> np.ndarray:
+    """Fit a blend of a random walk, a fading memory and white noise."""
+    steps = np.arange(1, len(observed) + 1)
+    apart = np.abs(steps[:, None] - steps)
+    ratio = np.minimum.outer(steps, steps) / np.maximum.outer(steps, steps)
+    weight, best, least = n_pairs * (apart > 0), np.eye(len(steps)), np.inf
+    for growth, fading in product(
+        [0, 0.1, 0.25, 0.5, 0.8], 1 - np.r_[0, 2.0 ** -np.arange(1, 8)]
+    ):
+        shape = ratio**growth * fading**apart
+        share = np.sum(weight * shape * observed) / (np.sum(weight * shape**2) + 1e-9)
+        fitted = np.where(apart > 0, np.clip(share, 0, 1) * shape, 1)
+        if (loss := np.sum(weight * (observed - fitted) ** 2)) < least:
+            best, least = fitted, loss
+    return best

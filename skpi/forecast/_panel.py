@@ -1,0 +1,148 @@
+"""All the series that a forecaster knows, and where new rows belong in them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ._clock import Clock, find_clock
+from ._series import Query, Series
+from ._table import Layout, Rows
+
+_MOST_STEPS_PER_VALUE = 1000
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Series by their labels. It is replaced, never changed."""
+
+    layout: Layout
+    clock: Clock
+    series: dict[Any, Series]
+
+    @classmethod
+    def start(cls, layout: Layout, rows: Rows) -> Self:
+        """Return a panel with no values yet, on the clock that suits `rows`."""
+        layout.fit_encoder(rows.covariates)
+        if rows.times is None:
+            return cls(layout, Clock(np.dtype(np.int64)), {})
+        return cls(layout, find_clock(rows.times, pd.factorize(rows.labels)[0]), {})
+
+    def followed_by(self, rows: Rows, y: np.ndarray, weight: np.ndarray) -> Self:
+        """Return the panel with later observations, which may start new series."""
+        series, covariates = dict(self.series), self.layout.encode(rows.covariates)
+        for label, members, ticks in self.by_series(rows):
+            self._check_distinct(label, ticks)
+            seen = ~np.isnan(y[members])
+            if not seen.any():
+                continue
+            members, ticks = members[seen], ticks[seen]
+            if label not in series:
+                start = int(ticks.min())
+                series[label] = Series.empty(
+                    label, start, self.clock.stride, covariates.shape[1]
+                )
+            positions = self._positions(label, series[label], ticks)
+            series[label] = series[label].followed_by(
+                positions, y[members], weight[members], covariates[members]
+            )
+        if not series:
+            raise ValueError("y has no values: all are NaN.")
+        return replace(self, series=series)
+
+    def queries(self, X: Any) -> tuple[list[Query], np.ndarray]:
+        """Return what X asks of each series, and where each row's answer will be."""
+        rows = self.layout.split(X)
+        self.layout.check_known(rows.covariates)
+        covariates = self.layout.encode(rows.covariates)
+        queries, order = [], []
+        for label, members, ticks in self.by_series(rows):
+            if label not in self.series:
+                raise ValueError(
+                    f"The series {label!r} is unknown. Give its history to fit or update."
+                )
+            series = self.series[label]
+            positions = self._positions(label, series, ticks)
+            origins = np.full(len(members), len(series) - 1)
+            series = series.expecting(positions, covariates[members])
+            queries.append(Query(series, origins, positions - origins))
+            order.append(members)
+        return queries, np.argsort(np.concatenate(order))
+
+    def next_steps(self, n_steps: int) -> list[Query]:
+        steps = np.arange(1, n_steps + 1)
+        return [
+            Query(each, np.full(n_steps, len(each) - 1), steps)
+            for each in self.series.values()
+        ]
+
+    def frame(self, queries: list[Query]) -> pd.DataFrame:
+        """Return the `time` and the `series` of each target."""
+        ticks = np.concatenate([query.series.ticks(query.targets) for query in queries])
+        labels = pd.Index([query.series.label for query in queries])
+        labels = labels.repeat([len(query.steps) for query in queries])
+        return pd.DataFrame({"time": self.clock.times(ticks), "series": labels})
+
+    def history(self) -> pd.DataFrame:
+        series = self.series.values()
+        frame = self.frame(
+            [Query(s, np.arange(len(s)), np.zeros(len(s), int)) for s in series]
+        )
+        frame["y"] = np.concatenate([each.y for each in series])
+        return frame.dropna(subset="y").reset_index(drop=True)
+
+    def by_series(self, rows: Rows) -> Iterator[tuple[Any, np.ndarray, np.ndarray]]:
+        """Yield each label, with the positions and the ticks of its rows."""
+        ticks = None if rows.times is None else self._ticks(rows.times)
+        codes, labels = pd.factorize(rows.labels, sort=True)
+        groups = np.split(
+            codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1]
+        )
+        for label, members in zip(labels.tolist(), groups, strict=True):
+            following = np.arange(len(members))
+            if ticks is not None:
+                yield label, members, ticks[members]
+            elif (known := self.series.get(label)) is not None:
+                yield label, members, known.ticks(len(known) + following)
+            else:
+                yield label, members, self.clock.stride * following
+
+    def _ticks(self, times: pd.Index) -> np.ndarray:
+        times = self.clock.conform(times)
+        ticks = self.clock.ticks(times)
+        if (off := self.clock.times(ticks) != times).any():
+            raise ValueError(f"The time {times[off][0]} is off the series' frequency.")
+        return ticks
+
+    def _positions(self, label: Any, series: Series, ticks: np.ndarray) -> np.ndarray:
+        positions, off = np.divmod(ticks - series.start, series.stride)
+        if off.any():
+            raise ValueError(
+                f"{self._name(label, ticks[off != 0][0])} is off the series' frequency."
+            )
+        if (past := positions < len(series)).any():
+            last = self.clock.times(series.ticks(np.array([len(series) - 1])))[0]
+            raise ValueError(
+                f"{self._name(label, ticks[past][0])} is in the past: the history ends "
+                f"at {last}. Use skpi.backtest to forecast past times."
+            )
+        if positions.max() > _MOST_STEPS_PER_VALUE * (len(series) + len(ticks) + 100):
+            raise ValueError(
+                f"{self._name(label, ticks.max())} lies {positions.max():,} steps after "
+                "the start of its series. Check the times for a slip."
+            )
+        return positions
+
+    def _check_distinct(self, label: Any, ticks: np.ndarray) -> None:
+        ticks = np.sort(ticks)
+        if len(repeated := ticks[1:][ticks[1:] == ticks[:-1]]):
+            raise ValueError(
+                f"{self._name(label, repeated[0])} is repeated. Drop or average the "
+                "repeats; or, if the rows are different series, set series_col."
+            )
+
+    def _name(self, label: Any, tick: int) -> str:
+        series = "" if self.layout.series_col is None else f" of series {label!r}"
+        return f"The time {self.clock.times(np.array([tick]))[0]}{series}"

@@ -1,0 +1,162 @@
+"""Finding the times, the series and the covariates in what users pass."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array
+
+from skpi.encoding import TableEncoder
+from skpi.inputs import Sample, check_weights, make_rng
+
+from ._times import holds_dates, parse_times
+
+
+class Rows(NamedTuple):
+    """The parts of X. Without `times`, each row is the next step of its series."""
+
+    times: pd.Index | None
+    labels: np.ndarray
+    covariates: pd.DataFrame
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X
+    if isinstance(X, pd.Index | pd.Series):
+        return X.to_frame()
+    if hasattr(X, "columns") and not hasattr(X, "to_pydict"):  # polars
+        return pd.DataFrame({name: X[name].to_numpy() for name in X.columns})
+    return X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X)
+
+
+def check_targets(y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return values of shape (n,) with NaN for gaps, and their weights."""
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None.")
+    values = check_array(
+        y,
+        ensure_2d=False,
+        dtype=np.float64,
+        ensure_all_finite="allow-nan",
+        input_name="y",
+    )
+    if values.size != len(values):
+        raise ValueError(
+            f"y must be one column, but has shape {values.shape}. Stack the series, "
+            "and name them in a column of X that you give as series_col."
+        )
+    weight = check_weights(sample_weight, len(values))
+    return values.ravel(), np.ones(len(values)) if weight is None else weight
+
+
+class Layout:
+    """Where the training table had its times, its series and its covariates."""
+
+    def __init__(self, X: Any, y: Any, time_col: Any, series_col: Any) -> None:
+        frame = pd.DataFrame() if X is None else as_frame(X)
+        self.series_col = _find(frame, series_col, "series_col")
+        self.time_col = _find(frame, time_col, "time_col")
+        self.time_in_index = X is None or holds_dates(frame.index)
+        if self.time_col is None and not self.time_in_index:
+            self.time_col = _only_time_column(frame)
+            self.time_in_index = isinstance(y, pd.Series) and holds_dates(y.index)
+        named = (self.time_col, self.series_col)
+        self.covariates = [name for name in frame.columns if name not in named]
+
+    def split(self, X: Any, y: Any = None) -> Rows:
+        """Take X apart. Where it has no times, the index of y may."""
+        frame = pd.DataFrame(index=range(len(y))) if X is None else as_frame(X)
+        if y is not None and len(frame) != len(y):
+            raise ValueError(
+                "Found input variables with inconsistent numbers of samples: X has "
+                f"{len(frame)} rows and y has {len(y)}."
+            )
+        if not len(frame):
+            raise ValueError("X has no rows.")
+        if absent := [name for name in self.covariates if name not in frame.columns]:
+            raise ValueError(
+                f"The covariates {absent} are missing. Pass an X that has them for "
+                "each future time."
+            )
+        labels = np.zeros(len(frame), dtype=int)
+        if self.series_col is not None:
+            labels = np.asarray(_column(frame, self.series_col, "series_col"))
+            if (unnamed := pd.isna(labels)).any():
+                raise ValueError(f"The series is missing in row {unnamed.argmax()}.")
+        times = self._times(frame, y)
+        return Rows(
+            None if times is None else parse_times(times),
+            labels,
+            frame[self.covariates],
+        )
+
+    def _times(self, frame: pd.DataFrame, y: Any) -> Any:
+        if self.time_col in [*frame.columns, *filter(None, frame.index.names)]:
+            return _column(frame, self.time_col, "time_col")
+        if holds_dates(frame.index):
+            return frame.index
+        others = frame.columns.difference([*self.covariates, self.series_col], False)
+        if "time" in others:
+            return frame["time"]
+        if len(others) == 1 and (self.time_col is None or others[0] == 0):
+            return frame[others[0]]
+        if self.time_col is not None and len(frame.columns):
+            return _column(frame, self.time_col, "time_col")
+        indexed = isinstance(y, pd.Series | pd.DataFrame) and self.time_in_index
+        return y.index if indexed else None
+
+    def fit_encoder(self, covariates: pd.DataFrame) -> None:
+        self.encoder = TableEncoder()
+        self.complete = covariates.notna().to_numpy(dtype=bool).all(axis=0)
+        if self.covariates:
+            # Blank targets, so that no later value can leak into an earlier row.
+            blank = Sample(covariates, np.zeros(len(covariates)))
+            self.encoder.fit_transform(blank, make_rng(0))
+
+    def encode(self, covariates: pd.DataFrame) -> np.ndarray:
+        if not self.covariates:
+            return np.empty((len(covariates), 0))
+        return self.encoder.transform(covariates)
+
+    def check_known(self, covariates: pd.DataFrame) -> None:
+        """Refuse future blanks in a covariate that never had one in training."""
+        blank = covariates.isna().to_numpy(dtype=bool) & self.complete
+        if blank.any():
+            row, column = np.argwhere(blank)[0]
+            raise ValueError(
+                f"The covariate {self.covariates[column]!r} is missing in row {row}. "
+                "Covariates must be known in advance."
+            )
+
+
+def _find(frame: pd.DataFrame, column: Any, role: str) -> Any:
+    """Return the name of a column that is given by name or by position."""
+    if column is None:
+        return None
+    if isinstance(column, int) and -frame.shape[1] <= column < frame.shape[1]:
+        return frame.columns[column]
+    _column(frame, column, role)
+    return column
+
+
+def _column(frame: pd.DataFrame, name: Any, role: str) -> Any:
+    if name in frame.columns:
+        return frame[name]
+    if name in frame.index.names:
+        return frame.index.get_level_values(name)
+    raise ValueError(f"{role}={name!r} is not a column of X.")
+
+
+def _only_time_column(frame: pd.DataFrame) -> Any:
+    if "time" in frame.columns:
+        return "time"
+    dated = [name for name, column in frame.items() if _looks_dated(column)]
+    if len(dated) > 1:
+        raise ValueError(f"X has dates in {dated}: say which is the time_col.")
+    return dated[0] if dated else None
+
+
+def _looks_dated(column: pd.Series) -> bool:
+    written = column.head().astype(str).str.match(r"\d{4}-\d\d|\d+[/.-]\d+[/.-]\d+")
+    return holds_dates(column) or bool(written.all())
