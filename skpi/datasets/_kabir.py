@@ -10,7 +10,7 @@ from skpi.inputs import check_choice, make_rng, next_seed
 
 _SUBSETS = ("train", "validation", "test")
 _N_FEATURES = {1: 1, 2: 2, 3: 3, 4: 3, 5: 3, 6: 1, 7: 1, 8: 1, 9: 1, 10: 1}
-_RANDOM_INPUT_LIMITS = {3: [2 * np.pi] * 3, 4: [10, 1, 2 * np.pi], 5: [3, 5, 2]}
+_RANDOM_INPUT_LIMITS = {3: [2 * np.pi] * 3, 4: [10, 1, 2 * np.pi], 5: [3.0, 5, 2]}
 
 
 def make_kabir(

@@ -26,7 +26,7 @@ def diagnose_backtest(backtest: Any) -> Report:
     series = pd.factorize(table["series"], use_na_sentinel=False)[0]
     y, y_pred, interval = _on_one_scale(table, series)
     origins, blocks = _origins_and_blocks(table, series)
-    n_rows = rows_for_coverage(y, *interval.T, blocks)
+    n_rows = rows_for_coverage(y, interval[:, 0], interval[:, 1], blocks)
     # Only the errors of the first step should be independent from origin to origin.
     first = (table["step"] == table["step"].min()).to_numpy()
     order = {"series": series[first], "groups": origins[first]}

@@ -22,6 +22,10 @@ from ._sampling import some_rows, standardized
 from ._subgroups import group_coverage_test
 
 _MOST_ROWS_TO_PREDICT_AGAIN = 3000
+_NOISIER = (
+    "The errors here are larger than on the training rows, but also larger than the "
+    "intervals allow. That points to noisier rows rather than to over-adaptation."
+)
 
 
 def diagnose(
@@ -134,12 +138,6 @@ def diagnose(
             )
         )
     return Report(checks, notes)
-
-
-_NOISIER = (
-    "The errors here are larger than on the training rows, but also larger than the "
-    "intervals allow. That points to noisier rows rather than to over-adaptation."
-)
 
 
 def _check_output(

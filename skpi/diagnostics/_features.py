@@ -88,7 +88,8 @@ class Feature:
         """Return the share of variance between groups, and its degrees of freedom."""
         centred, counts = values - values.mean(), self.sums()
         between = np.sum(self.sums(centred) ** 2 / np.maximum(counts, 1))
-        return between / max(centred @ centred, 1e-300), np.count_nonzero(counts) - 1
+        share = between / max(centred @ centred, 1e-300)
+        return share, int(np.count_nonzero(counts)) - 1
 
     def spans(self) -> np.ndarray:
         """Return the first and last group of each subgroup that is worth a test.

@@ -69,7 +69,7 @@ def added_noise_test(
 
     if is_frozen(estimator):
         raise ValueError("A frozen model cannot be refitted on noisier targets.")
-    sample = Sample.check(X, *check_columns(y=y), groups=groups)
+    sample = Sample.check(X, check_columns(y=y)[0], groups=groups)
     rng = make_rng(random_state)
     split, seed = hold_out(_TEST_SHARE, sample, rng), next_seed(rng)
     test = sample.take(split.held_out)

@@ -23,7 +23,7 @@ def effective_rows(groups: np.ndarray | None, *columns: np.ndarray) -> float:
     for column in columns:
         centred = column - column.mean()
         sums = np.bincount(codes, centred)
-        ratio = max(ratio, sums @ sums / max(centred @ centred, 1e-300))
+        ratio = max(ratio, float(sums @ sums / max(centred @ centred, 1e-300)))
     # With few groups that ratio is itself uncertain, as in a t test.
     df = len(labels) - 1
     doubt = special.stdtrit(df, _DECIDING_TAIL) / special.ndtri(_DECIDING_TAIL)

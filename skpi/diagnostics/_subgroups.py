@@ -176,7 +176,7 @@ def coverage_by_group(
             "width": feature.sums(upper - lower)[present] / counts,
         },
         index=pd.Index(
-            [feature.label(group, group) for group in present],
+            [feature.label(group, group) for group in present.tolist()],
             name=getattr(by, "name", None),
         ),
     )
