@@ -24,8 +24,8 @@ class JackknifePlusRegressor(BaseIntervalRegressor):
     """MAPIE's CV+, jackknife+ and jackknife+-after-bootstrap.
 
     Each row's score is added to the prediction of the models that did not see it, and
-    the bounds are quantiles of those sums. No row is spent on calibration. At a level of
-    1 - alpha, coverage of about 1 - 2 alpha is guaranteed, and 1 - alpha is usual.
+    the bounds are quantiles of those sums. No row is spent on calibration. At a level
+    of 1 - alpha, coverage of about 1 - 2 alpha is guaranteed; 1 - alpha is usual.
 
     skpi draws the splits and trains the models, networks side by side; MAPIE computes
     the scores and the bounds. The time to predict an interval grows with the training
@@ -60,6 +60,7 @@ class JackknifePlusRegressor(BaseIntervalRegressor):
     conformity_scores_ : ndarray of shape (n_calibration,)
         The scores of the rows that some model held out, in their order. MAPIE does not
         weight scores, so weighted rows are repeated in proportion instead.
+    n_calibration_ : int
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
 
@@ -139,6 +140,7 @@ class JackknifePlusRegressor(BaseIntervalRegressor):
                 )
             table[held_out, k] = _mean_and_std(predicted)
         self.plus_ = PlusBounds(table[rows], sample.y[rows], levels, score)
+        self.n_calibration_ = len(rows)
 
     def _draw_splits(self, sample: Sample, rng: np.random.Generator) -> list[Split]:
         cv, units = self.cv, sample.units()
@@ -172,7 +174,7 @@ class JackknifePlusRegressor(BaseIntervalRegressor):
 
     def _distribution(self, X: Any) -> Distribution:
         each, table = self._predictions(X)
-        # Models on overlapping folds agree too well to give a band: only keep their own.
+        # Models on overlapping folds agree too well to give a band: keep their own.
         if known := each[0].uncertainty:
             bands = np.array([one.uncertainty[:2] for one in each if one.uncertainty])
             loc, scale = np.tensordot(self.plus_.shares, bands, 1)

@@ -56,8 +56,8 @@ class QualityDriven(Objective):
         # so that sample weights apply.
         shortfall = gap * (gap + 2 * (coverage - soft))
         penalty = self.penalty * math.sqrt(y.shape[1]) * unit * shortfall
-        # The sigmoids only hear of rows right beside a bound. The distance of the misses
-        # and the error of the centre lead the bounds to all the others.
+        # The sigmoids only hear of rows right beside a bound. The distance of the
+        # misses and the error of the centre lead the bounds to all the others.
         quality = captured_width + penalty + missed_by / alpha
         return (_SHARE_OF_BOUNDS * quality + error).mean(-1)
 

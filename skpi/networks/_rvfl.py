@@ -42,6 +42,8 @@ class RVFLRegressor(BaseIntervalRegressor):
         The factor on the random weights.
     noise_ : ndarray of shape () or (m,)
         The standard deviation of the noise.
+    n_calibration_ : int
+        The number of rows that set it: all, or about 5,000 of a larger table.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
 
@@ -94,12 +96,14 @@ class RVFLRegressor(BaseIntervalRegressor):
         unseen = None if sample.groups is None else folds
 
         losses: list[float] = []
-        for self.gain_ in _GAINS[: None if self.n_hidden else 1]:
+        for gain in _GAINS[: None if self.n_hidden else 1]:
+            self.gain_ = gain
             losses.append(self._fit_read_out(part, part, unseen))
             if len(losses) - np.argmin(losses) > 2:
                 break
         self.gain_ = _GAINS[np.argmin(losses)]
         self._fit_read_out(whole, part, unseen)
+        self.n_calibration_ = len(part)
 
     def _draw_units(self, X: np.ndarray, rng: np.random.Generator) -> None:
         n_varying = max(np.count_nonzero(self.scaler_.factor), 1)

@@ -36,9 +36,10 @@ class BootstrapRegressor(BaseEnsemble):
     resampling : {"pairs", "residual", "block"}, default="pairs"
         "pairs" draws rows with replacement, and "block" runs of consecutive rows, for
         data in time order. Both draw whole groups. "residual" keeps X, and adds
-        resampled out-of-fold errors to the predictions of five pilot models. With
-        groups it flips the sign of each group's errors instead, and for counts,
-        amounts and shares it draws from the fitted family.
+        resampled out-of-fold errors to the predictions of a pilot model for each
+        member, which doubles the training. With groups it flips the sign of each
+        group's errors instead, and for counts, amounts and shares it draws from the
+        fitted family.
     block_length : int, default=None
         The rows, or groups, in a block. None is the cube root of their number.
     confidence_level : float or list of float, default=0.9
@@ -113,7 +114,7 @@ class BootstrapRegressor(BaseEnsemble):
         return [resample_blocks(sample, length, rng) for _ in range(self.n_estimators)]
 
     def _fit_on_residuals(self, sample: Sample, rng: np.random.Generator) -> None:
-        """Give each member new targets around a pilot that shares its held-out fold.
+        """Give each member new targets around a pilot that holds out the same fold.
 
         One pilot for all would pass each row's target on to every member, and leave no
         row out of the bag.
@@ -123,7 +124,9 @@ class BootstrapRegressor(BaseEnsemble):
             estimator = as_estimator(self.estimator)
             return fit_members(estimator, rows, plans, rng, self.n_jobs, self.verbose)
 
-        folds = draw_splits(_RESIDUAL_FOLDS, sample, rng)
+        folds: list[Split] = []
+        while len(folds) < self.n_estimators:
+            folds += draw_splits(_RESIDUAL_FOLDS, sample, rng)
         pilots = [distribution_of(m, sample.X) for m in fit(sample, folds).estimators]
         errors = np.empty_like(sample.y)
         for (_, rows), pilot in zip(folds, pilots, strict=True):
@@ -131,12 +134,12 @@ class BootstrapRegressor(BaseEnsemble):
 
         # The members' rows follow the real ones, which they validate on.
         sources, targets, plans = [np.arange(len(sample))], [sample.y], []
-        for member in range(self.n_estimators):
-            train, held_out = folds[member % len(folds)]
+        for (train, held_out), pilot in zip(
+            folds[: self.n_estimators], pilots, strict=False
+        ):
             start = sum(map(len, sources))
             plans.append(Split(np.arange(start, start + len(train)), held_out))
             sources.append(train)
-            pilot = pilots[member % len(folds)]
             targets.append(_new_targets(pilot, errors, sample, train, rng))
         extended = sample.take(np.concatenate(sources))
         self.members_ = fit(replace(extended, y=np.concatenate(targets)), plans)
