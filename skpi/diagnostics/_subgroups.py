@@ -71,7 +71,7 @@ def group_coverage_test(
         if np.ptp(upper - lower) > tie_margin(y):
             features.append(Feature.read("the width", upper - lower))
         features.append(Feature.read("the interval's middle", (lower + upper) / 2))
-    if not (y % 1).any():
+    if whole := not (y % 1).any():
         # A bound of 3.01 drops every 3, which is no fault of the subgroup.
         lower, upper = lower.round(), upper.round()
     missed = (y < lower) | (y > upper)
@@ -91,7 +91,7 @@ def group_coverage_test(
         "group_coverage",
         coverage,
         corrected(p_value, 1),
-        finding,
+        finding + (" That is with the bounds rounded." if whole else ""),
         "This subgroup is under-covered. Let the width depend on X (IntervalRegressor, "
         "QuantileNetRegressor, MeanVarianceRegressor), or calibrate the subgroup apart "
         "with ConformalRegressor(group_by=...).",

@@ -51,9 +51,10 @@ def percent(level: float) -> str:
 
 
 def show_percent(axis: Any) -> None:
-    from matplotlib.ticker import PercentFormatter
+    from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-    axis.set_major_formatter(PercentFormatter(1))
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda share, _: percent(round(share, 9))))
 
 
 def legend_on_top(ax: Any) -> None:
