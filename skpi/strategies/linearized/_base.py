@@ -23,8 +23,8 @@ from ._tangent import TangentModel
 class BaseLinearized(BaseIntervalRegressor):
     """The base of strategies that treat a trained network as linear in its weights.
 
-    A subclass says whether the covariance is a `_sandwich`, and in `_given_decay` how
-    its own parameter sets the weight decay.
+    A subclass says whether the covariance is a `_sandwich`, which parameter is its
+    `_penalty`, and in `_given_decay` how that sets the weight decay.
     """
 
     estimator: Any
@@ -121,20 +121,26 @@ class BaseLinearized(BaseIntervalRegressor):
     def _check_options(self, network: NeuralRegressor) -> None:
         check_choice("weights", self.weights, ["auto", "all", "last_layer"])
         penalty = getattr(self, self._penalty)
-        if not (
-            0 <= penalty < np.inf if isinstance(penalty, Real) else penalty == "auto"
-        ):
+        if not (_is_word(penalty, "auto") or _is_size(penalty)):
             raise ValueError(
-                f"{self._penalty} must be 'auto' or a number from 0 up, got {penalty!r}."
+                f"{self._penalty} must be 'auto' or a number >= 0, got {penalty!r}."
             )
-        if isinstance(self.noise, str) and self.noise in ("auto", "training"):
+        if _is_word(self.noise, "auto", "training"):
             return
-        if not (isinstance(self.noise, Real) and 0 < self.noise < np.inf):
+        if not (_is_size(self.noise) and self.noise > 0):
             raise ValueError(
-                "noise must be 'auto', 'training' or a positive standard deviation, got "
-                f"{self.noise!r}."
+                "noise must be 'auto', 'training' or a positive standard deviation, "
+                f"got {self.noise!r}."
             )
         if (network.family, network.dispersion) != ("normal", "constant"):
             raise ValueError(
                 "A number for noise needs family='normal' and dispersion='constant'."
             )
+
+
+def _is_word(value: Any, *words: str) -> bool:
+    return isinstance(value, str) and value in words
+
+
+def _is_size(value: Any) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) < np.inf

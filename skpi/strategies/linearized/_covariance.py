@@ -52,7 +52,7 @@ class Covariance:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Take training rows out of J, a group at a time.
 
-        `together` has the weight of row j at (i, j) if the two share a group, else zero.
+        `together` has the weight of row j at (i, j) if they share a group, else zero.
         Returns the matrix that turns residuals into errors, and the rows' variances.
         """
         columns = self.project(gradients)
@@ -79,7 +79,7 @@ class Covariance:
     def _combine(
         self, own: np.ndarray | None, once: np.ndarray, twice: np.ndarray | None
     ) -> np.ndarray:
-        """Form the result from the products of gradients solved for 0, 1 and 2 times."""
+        """Join the products of gradients that were solved for 0, 1 and 2 times."""
         if own is None:
             return once if twice is None else once - self.decay * twice
         return (own - once) / self.decay if twice is None else twice

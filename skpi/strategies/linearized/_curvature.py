@@ -45,7 +45,7 @@ class Curvature:
         self.n_rows, self.squared_error = len(inputs), residuals @ residuals
 
         def blocks() -> Iterator[tuple[Jacobian, np.ndarray]]:
-            """Yield gradients, beside the residuals and the linearised net's targets."""
+            """Yield gradients, with the residuals and the linearised net's targets."""
             each = linearization.blocks(inputs)
             for rows, J in tqdm(each, "Hessian", disable=not verbose):
                 J, missed = J.scaled(root[rows]), residuals[rows]
@@ -103,7 +103,7 @@ class Curvature:
         return vectors @ (targets[:, 0] * (shares @ (1 / (values + decays))))
 
     def solve(self, excess: Callable[[float], float]) -> float:
-        """Return the decay at which an increasing function is zero, or comes closest."""
+        """Return the decay at which an increasing function is closest to zero."""
         size = self.gram.trace() + self._least_decay
         low, high = np.log([max(self._least_decay, 1e-20 * size), 1e3 * size])
         if excess(np.exp(low)) >= 0:
@@ -119,7 +119,7 @@ class Curvature:
 
     @cached_property
     def _spectrum(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Eigenvalues and vectors, the targets along them, and their sums of squares."""
+        """Eigenvalues and vectors, the targets along them, and their energies."""
         values, vectors = map(
             np.asarray, torch.linalg.eigh(torch.from_numpy(self.gram))
         )

@@ -15,22 +15,22 @@ class DeltaRegressor(BaseLinearized):
 
     Parameters
     ----------
-    estimator : skorch net, torch module, NeuralRegressor, Pipeline or None, default=None
-        None is the built-in net. A `NeuralRegressor` may have any family, and a Pipeline
-        must end in a network. ``FrozenEstimator(net)`` keeps a trained net or a fitted
-        `NeuralRegressor`; give `fit` the rows that it was trained on.
+    estimator : skorch net, torch module, NeuralRegressor or Pipeline, default=None
+        None is the built-in net. A `NeuralRegressor` may have any family, and a
+        Pipeline must end in a network. ``FrozenEstimator(net)`` keeps a trained net or
+        a fitted `NeuralRegressor`; give `fit` the rows that it was trained on.
     weights : {"auto", "all", "last_layer"}, default="auto"
         The weights that count as uncertain. "auto" takes all while they, or the rows,
         number less than about 3,000.
     weight_decay : float or "auto", default="auto"
         The penalty on the squared weights, beside the sum of squared errors on the scale
-        that the net works on. It does not change the training. "auto" chooses it by the
-        evidence.
+        that the net works on. It does not change the training. "auto" chooses it by
+        the evidence.
     noise : {"auto", "training"} or float, default="auto"
-        "auto" sets the noise on the rows that the net held out or, if there are none, on
-        linearised leave-one-out errors. "training" is the textbook estimate from training
-        residuals, which is too small for a net that overfits. A number is the known
-        standard deviation of normal noise, in the units of y.
+        "auto" sets the noise on the rows that the net held out or, if there are none,
+        on linearised leave-one-out errors. "training" is the textbook estimate from
+        training residuals, which is too small for a net that overfits. A number is the
+        known standard deviation of normal noise, in the units of y.
     confidence_level : float or list of float, default=0.9
     bounds : (low, high), "auto" or None, default=None
         Limits on intervals and samples. "auto" is zero if no target is negative.

@@ -127,7 +127,7 @@ class Linearization:
 
 @contextmanager
 def _differentiable(module: nn.Module) -> Iterator[nn.Module]:
-    """Yield a copy to differentiate: hooks and `functional_call` are not thread-safe."""
+    """Yield a copy, since hooks and `functional_call` are not thread-safe."""
     with torch.inference_mode(False), torch.enable_grad():
         yield copy.deepcopy(module).requires_grad_()
 

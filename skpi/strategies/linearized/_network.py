@@ -5,14 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.utils import get_tags
 from torch import Tensor, nn
 
 from skpi.inputs import Sample, hold_out, next_seed
-from skpi.networks import NeuralRegressor, as_estimator, is_frozen
+from skpi.networks import NeuralRegressor, as_estimator, is_frozen, seeded_clone
 from skpi.strategies import fit_one
 from skpi.wrappers import final_estimator, unwrap
 
@@ -30,8 +28,8 @@ def as_network(estimator: Any, owner: str) -> tuple[Any, NeuralRegressor]:
         network = network[-1] if isinstance(network, Pipeline) else network.estimator
     if not isinstance(network, NeuralRegressor):
         raise TypeError(
-            f"{owner} needs the gradients of one network: a skorch net, a torch module, "
-            "None, a NeuralRegressor, or a Pipeline that ends in one. Got "
+            f"{owner} needs the gradients of one network: a skorch net, a torch "
+            "module, None, a NeuralRegressor, or a Pipeline that ends in one. Got "
             f"{type(network).__name__}, for which BootstrapRegressor or "
             "ConformalRegressor would work."
         )
@@ -42,24 +40,20 @@ def untrained_module(
     estimator: Any, network: NeuralRegressor, sample: Sample
 ) -> tuple[nn.Module, Tensor]:
     """Return a module of the size that training would give, and example rows."""
-    while isinstance(estimator, Pipeline):
-        if len(estimator) > 1:
-            X = clone(estimator[:-1]).fit_transform(sample.X, sample.y)
-            sample = replace(sample, X=X)
-        estimator = estimator[-1]
-    return network.untrained_module(sample)
+    X = _fit_steps(estimator, sample.X, sample.y)
+    return network.untrained_module(replace(sample, X=X))
 
 
 def fit_network(
     estimator: Any, sample: Sample, rng: np.random.Generator
 ) -> tuple[Any, Sample, Sample | None]:
-    """Fit; also return the rows trained on and any held out, as the network gets them."""
+    """Fit; also return the network's training rows and any held out, transformed."""
     unseen = None
     if is_frozen(estimator):
         # A copy, so that refitting the user's model cannot change this one.
         estimator = copy.deepcopy(estimator)
-    elif _has_supervised_step(estimator):
-        # Such a step also learns from the rows that the network holds out.
+    elif _steps_need_y(estimator, sample.X):
+        # Such steps also learn from the rows that the network holds out.
         sample, unseen = map(sample.take, hold_out(0.2, sample, rng))
     if not isinstance(estimator, FrozenEstimator):
         given = sample
@@ -78,13 +72,19 @@ def fit_network(
     return estimator, transformed(sample), transformed(unseen) if unseen else None
 
 
-def _has_supervised_step(estimator: Any) -> bool:
-    if not isinstance(estimator, Pipeline):
-        return False
-    parts = estimator[:-1].get_params().values() if len(estimator) > 1 else []
-    return _has_supervised_step(estimator[-1]) or any(
-        isinstance(part, BaseEstimator)
-        and not isinstance(part, FrozenEstimator)
-        and get_tags(part).target_tags.required
-        for part in parts
-    )
+def _steps_need_y(estimator: Any, X: Any) -> bool:
+    """Try to fit the steps before the network without y; their tags do not tell."""
+    try:
+        _fit_steps(estimator, X, None)
+    except (TypeError, ValueError, AttributeError):
+        return True
+    return False
+
+
+def _fit_steps(estimator: Any, X: Any, y: np.ndarray | None) -> Any:
+    """Return X as the network would get it from copies of the steps before it."""
+    while isinstance(estimator, Pipeline):
+        if len(estimator) > 1:
+            X = seeded_clone(estimator[:-1], 0).fit_transform(X, y)
+        estimator = estimator[-1]
+    return X

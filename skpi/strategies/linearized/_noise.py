@@ -46,7 +46,7 @@ def left_out_spread(
         if total < -limit:
             spread -= total + limit
         elif total > limit:
-            # Nor is it then known that the large errors lie where the variance is large.
+            # Nor can the large errors then be trusted to lie where the variance is.
             unrelated = _match(tangent, rows, predicted, variance[::-1])
             spread = min(spread, unrelated - (total - limit))
 

@@ -93,7 +93,7 @@ def _blocks_of_units(units: np.ndarray, rng: np.random.Generator) -> list[np.nda
     blocks: list[np.ndarray] = []
     start = 0
     while start < len(order) and sum(map(len, blocks)) < _MOST_LEFT_OUT:
-        end = edges[min(np.searchsorted(edges, start + _BLOCK_ROWS), len(edges) - 1)]
+        end = edges[np.searchsorted(edges, min(start + _BLOCK_ROWS, len(order)))]
         # A unit too large to leave out at once is left out in part.
         blocks.append(order[start:end][: 4 * _BLOCK_ROWS])
         start = end
