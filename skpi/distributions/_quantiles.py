@@ -82,6 +82,12 @@ class Quantiles(Family):
         return outputs[..., :1] + slopes @ outputs.new_tensor(self._steps)
 
     def loss(self, params: Tensor, y: Tensor, size: Any) -> Tensor:
+        """Return the pinball loss, with more weight on rows that can be predicted well."""
+        fixed, inner = params.detach(), self.n_params // 6
+        width = fixed[..., -1 - inner] - fixed[..., inner]
+        return self.stopping_loss(params, y, size) * width.add_(1e-3).rsqrt_()
+
+    def stopping_loss(self, params: Tensor, y: Tensor, size: Any) -> Tensor:
         """Return the pinball loss, averaged over the quantiles."""
         errors = y[..., None] - params
         slopes = errors.detach().sign().mul_(0.5)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import check_array
 
 from skpi.inputs import Sample, draw_splits
 
 from ._columns import as_days, as_numbers, as_text, cycles_in, kinds_of, warn_about_text
+from ._effects import Effects, cross_fit, unexplained
 
 _MOST_INDICATORS = 16  # for one column: its commonest categories
 _FEWEST_ROWS = 3  # for a category to get an indicator
@@ -42,8 +42,8 @@ class TableEncoder:
 
     A missing number becomes the median, beside an indicator. A date becomes a count of
     days, and its phase in the day, the week and the year. The commonest categories get
-    an indicator each; a column with more is also replaced by the mean target of each
-    category, which for a training row is computed without its own fold.
+    an indicator each; a column with more also gets each category's effect on the
+    target and its support, which for a training row are computed without its own fold.
 
     Numbers without missing values pass through unchanged, whatever their shape.
     """
@@ -52,7 +52,7 @@ class TableEncoder:
         """Learn the encoding, and return the encoded rows of `sample`."""
         frame = _as_frame(sample.X)
         self.plans = None if frame is None else [_plan(*item) for item in frame.items()]
-        if self.plans and all(plan.kinds == ["number"] for plan in self.plans):
+        if all(plan.kinds == ["number"] for plan in self.plans or []):
             self.plans = None
         numbers, labels = self._read(sample.X)
         self.medians: np.ndarray | None = None
@@ -60,32 +60,32 @@ class TableEncoder:
             return numbers
         self.medians = pd.DataFrame(numbers).median().fillna(0).to_numpy()
         self.has_gaps = np.isnan(numbers).any(axis=0)
-        self.target_encoders = []
-        means = []
-        if labels:
-            # Ranks, so that one outlier cannot speak for its category.
-            ranks = pd.DataFrame(sample.y).rank(pct=True).to_numpy()
-            folds = draw_splits(5, sample, rng)
-            for target in ranks.T:
-                encoder = TargetEncoder(target_type="continuous", cv=folds)
-                means.append(encoder.fit_transform(np.column_stack(labels), target))
-                self.target_encoders.append(encoder.set_params(cv=5))
-        return self._finish(numbers, means)
+        numbers = self._fill(numbers)
+        self.effects: list[Effects] = []
+        if not labels:
+            return numbers
+        targets, folds = unexplained(sample, numbers), draw_splits(10, sample, rng)
+        weight = np.ones(len(sample)) if sample.weight is None else sample.weight
+        weight = weight / weight.mean()
+        self.effects = [Effects(column, targets, weight) for column in labels]
+        encoded = [cross_fit(column, targets, weight, folds) for column in labels]
+        return np.hstack([numbers, *encoded])
 
     def transform(self, X: Any) -> Any:
         """Encode new rows."""
         numbers, labels = self._read(X)
         if self.medians is None:
             return numbers
-        means = [
-            each.transform(np.column_stack(labels)) for each in self.target_encoders
-        ]
-        return self._finish(numbers, means)
+        pairs = zip(self.effects, labels, strict=True)
+        encoded = [effects.transform(column) for effects, column in pairs]
+        return np.hstack([self._fill(numbers), *encoded])
 
-    def _finish(self, numbers: np.ndarray, means: list[np.ndarray]) -> np.ndarray:
+    def _fill(self, numbers: np.ndarray) -> np.ndarray:
+        assert self.medians is not None
         missing = np.isnan(numbers)
-        filled = np.where(missing, self.medians, numbers)  # type: ignore[arg-type]
-        return np.hstack([filled, missing[:, self.has_gaps], *means])
+        return np.hstack(
+            [np.where(missing, self.medians, numbers), missing[:, self.has_gaps]]
+        )
 
     def _read(self, X: Any) -> tuple[Any, list[np.ndarray]]:
         """Return numbers with NaN for gaps, and the columns of many categories."""

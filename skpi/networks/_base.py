@@ -29,6 +29,7 @@ from skpi.nn import (
 from ._scaling import InputScaler, numeric_inputs, target_scale
 from ._skill import warn_if_constant
 from ._trained import TrainedNets, check_size
+from ._warp import Warp
 
 _MOST_ROWS_FOR_SPREAD = 10_000
 
@@ -50,6 +51,10 @@ class BaseNetwork(BaseIntervalRegressor):
         """Return the criterion for scaled targets of shape (n, m)."""
         family = self._family()
         return Objective(family, family.n_params, np.zeros(y.shape[1]))
+
+    def _warp(self, y: np.ndarray) -> Warp | None:
+        """Return a monotone map of y to train on, which only quantiles can undo."""
+        return None
 
     def _size_column(self, X: Any) -> int | None:
         """Return the position of the exposure or the trials in X."""
@@ -122,7 +127,9 @@ class BaseNetwork(BaseIntervalRegressor):
         A `Split` names the rows to train and to validate on. An array names all rows
         that the copy may see, which it divides as the net's `train_split` says.
         """
-        data, scaler, shift, scale = self._scale(sample)
+        warp = self._warp(sample.y)
+        warped = sample if warp is None else replace(sample, y=warp.apply(sample.y))
+        data, scaler, shift, scale = self._scale(warped)
         recipe = self._recipe(data)
         cv = validation_cv(recipe.template)
         members: list[Member] = []
@@ -147,6 +154,7 @@ class BaseNetwork(BaseIntervalRegressor):
             scale,
             spreads=np.zeros((*shift.shape, len(nets))),
             held_out=[member.valid for member in members],
+            warp=warp,
         )
         level = np.max(self.confidence_level) if self._tied_to_levels else 0.9
         spreads = _fit_spreads(everyone, judges, sample, level)

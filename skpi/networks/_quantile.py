@@ -8,6 +8,7 @@ from scipy import special
 from skpi.distributions import Family, Quantiles
 
 from ._base import BaseNetwork
+from ._warp import Warp
 
 _TAILS = np.array([0.005, 0.025, 0.05, 0.1, 0.2, 0.35])
 
@@ -66,6 +67,9 @@ class QuantileNetRegressor(BaseNetwork):
         self.bounds = bounds
         self.random_state = random_state
         self.verbose = verbose
+
+    def _warp(self, y: np.ndarray) -> Warp | None:
+        return Warp.fit(y)
 
     def _family(self) -> Family:
         given = np.r_[_TAILS, 1 - _TAILS] if self.quantiles is None else self.quantiles

@@ -21,7 +21,7 @@ def warn_if_constant(held_out: Distribution, y: np.ndarray, n_repeats: float) ->
     def beats(loss: np.ndarray, constant_loss: np.ndarray) -> bool:
         gain = constant_loss - loss
         error = gain.std(axis=0) * np.sqrt(n_repeats / len(y))
-        return bool(np.any(gain.mean(axis=0) > error))
+        return bool(np.any(gain.mean(axis=0) > 1.65 * error))
 
     size = np.ones_like(y) if held_out.size is None else held_out.size
     constant = size * y.sum(axis=0) / size.sum(axis=0)

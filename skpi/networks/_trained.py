@@ -11,6 +11,7 @@ from skpi.distributions import Distribution
 from skpi.nn import Objective, Predictor
 
 from ._scaling import InputScaler, numeric_inputs
+from ._warp import Warp
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class TrainedNets:
         The log factor by which each net's noise is widened, set on held-out rows.
     held_out : list of K ndarrays
         The rows that each net was not trained on, by position in its training data.
+    warp : Warp or None
+        Applied to y before `shift` and `scale`, if the nets predict quantiles.
     """
 
     predictor: Predictor
@@ -39,6 +42,7 @@ class TrainedNets:
     scale: np.ndarray
     spreads: np.ndarray
     held_out: list[np.ndarray]
+    warp: Warp | None = None
 
     @property
     def nets(self) -> list[Any]:
@@ -85,12 +89,14 @@ class TrainedNets:
         elif size is not None:
             size = np.repeat(size[:, None], params.shape[1], axis=1)
         family = self.objective.family
-        params = family.widen(params, self.spreads)
         if family.link.name == "identity":
             params = family.rescale(
                 params, self.shift[..., None], self.scale[..., None]
             )
-        return Distribution(family, params, size)
+        if self.warp is not None:
+            # The warp works along the last axis, where it expects the outputs.
+            params = self.warp.invert(params.swapaxes(1, -1)).swapaxes(1, -1)
+        return Distribution(family, family.widen(params, self.spreads), size)
 
 
 def check_size(size: np.ndarray | None, name: str | None) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+_MEMORY = 0.95  # of the running means of gradients, their squares and their covariance
 _VECTOR_RATE = 1 / 3  # of biases and gates, relative to matrices
 _WIDEST = 256  # inputs to a layer; wider ones get plain Adam
 
@@ -26,7 +27,8 @@ class SOAP(torch.optim.Optimizer):
         The peak learning rate.
     total_steps : int, default=1000
         The length of the schedule.
-    betas : tuple of float, default=(0.95, 0.95)
+    weight_decay : float, default=0
+        An L2 penalty that is added to the gradient, as in Adam.
     stacked : bool, default=False
         Whether the first axis of each parameter counts independent networks.
 
@@ -49,20 +51,11 @@ class SOAP(torch.optim.Optimizer):
         params: Any,
         lr: float = 0.01,
         total_steps: int = 1000,
-        betas: tuple[float, float] = (0.95, 0.95),
+        weight_decay: float = 0.0,
         stacked: bool = False,
     ) -> None:
-        super().__init__(
-            params,
-            {
-                "lr": lr,
-                "total_steps": total_steps,
-                "betas": betas,
-                "rotate": True,
-                "l1": 0.0,
-                "wd": 0.0,
-            },
-        )
+        defaults = {"lr": lr, "total_steps": total_steps, "weight_decay": weight_decay}
+        super().__init__(params, defaults)
         self.stacked = stacked
 
     def __getstate__(self) -> dict[str, Any]:
@@ -86,31 +79,23 @@ class SOAP(torch.optim.Optimizer):
             state.update(step=0, average=weight.clone())
             state.update(mean=torch.zeros_like(grad), square=torch.zeros_like(grad))
         step = state["step"] = state["step"] + 1
-        total, (beta1, beta2) = group["total_steps"], group["betas"]
-        rotates = (
-            group["rotate"]
-            and weight.ndim - self.stacked == 2
-            and weight.shape[-1] <= _WIDEST
-        )
-        if rotates:
+        if group["weight_decay"]:
+            grad = grad.add(weight, alpha=group["weight_decay"])
+        is_matrix = weight.ndim - self.stacked == 2
+        if rotates := is_matrix and weight.shape[-1] <= _WIDEST:
             self._follow_basis(grad, state)
             grad = grad @ state["basis"]
-        state["mean"].lerp_(grad, 1 - beta1)
-        state["square"].mul_(beta2).addcmul_(grad, grad, value=1 - beta2)
+        state["mean"].lerp_(grad, 1 - _MEMORY)
+        state["square"].lerp_(grad * grad, 1 - _MEMORY)
         change = state["square"].add(1e-18).rsqrt_().mul_(state["mean"])
         if rotates:
             change = change @ state["basis"].mT
 
+        total = group["total_steps"]
         warm_up = max(0.03 * total, 1)
         rate = group["lr"] * max(min(step / warm_up, 1 - (step - 1) / total), 0)
-        if weight.ndim - self.stacked < 2:
-            rate *= _VECTOR_RATE
-        unbias = (1 - beta2**step) ** 0.5 / (1 - beta1**step)
-        weight.add_(change, alpha=-rate * unbias)
-        if group["l1"]:
-            weight.copy_(torch.nn.functional.softshrink(weight, rate * group["l1"]))
-        if group["wd"]:
-            weight.mul_(1 - rate * group["wd"])
+        rate *= (1 if is_matrix else _VECTOR_RATE) / (1 - _MEMORY**step) ** 0.5
+        weight.add_(change, alpha=-rate)
         state["average"].lerp_(weight, 1 / min(step, warm_up))
 
     @staticmethod
@@ -121,8 +106,10 @@ class SOAP(torch.optim.Optimizer):
             vectors = torch.linalg.eigh(state["covariance"].nan_to_num().double())[1]
             state["basis"] = vectors.flip(-1).to(grad)
             return
-        if step < 20 or step % 2 == 0:
-            state["covariance"] = (grad.mT @ grad).add_(state["covariance"], alpha=0.95)
+        if step < 20 or step % 3 == 0:
+            state["covariance"] = (grad.mT @ grad).add_(
+                state["covariance"], alpha=_MEMORY
+            )
         if step % 40 and step not in (3, 8, 20):
             return
         # One step of orthogonal iteration, with the directions sorted by strength.

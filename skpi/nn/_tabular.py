@@ -13,8 +13,7 @@ from ._soap import SOAP
 from ._tabular_mlp import Expansion, TabularMLP
 
 _EPOCHS = 25
-_FIRST: dict[str, Any] = {}
-_GATES: dict[str, Any] = {}
+_DECAY = 0.02
 
 
 class TabularNet(NeuralNetRegressor):
@@ -81,7 +80,7 @@ class TabularNet(NeuralNetRegressor):
                 f"The built-in network takes a table, but X has {X.ndim} dimensions. "
                 "Pass your own recurrent or convolutional module as `net`."
             )
-        n_rows = len(X)
+        n_rows, n_features = X.shape
         if self.batch_size == "auto":
             self.batch_size = 64 if n_rows < 2000 else 256
         batch_size = n_rows if self.batch_size == -1 else min(self.batch_size, n_rows)
@@ -90,13 +89,16 @@ class TabularNet(NeuralNetRegressor):
             steps = int(np.clip(600 * (n_rows / 300) ** 0.4, 300, 20_000))
         n_batches = math.ceil(steps / self.max_epochs)
         self.iterator_train__epoch = Epoch(n_batches, n_batches * batch_size)
-        if self.optimizer is SOAP:
-            self.optimizer__total_steps = n_batches * self.max_epochs
-        if self.module is TabularMLP:
+        if self.module is TabularMLP and not hasattr(self, "module__expansion"):
+            self.module__expansion = Expansion.fit(X[:: 1 + n_rows // 20_000])
+        if self.optimizer is not SOAP:
+            return
+        self.optimizer__total_steps = n_batches * self.max_epochs
+        if self.module is TabularMLP and not hasattr(self, "optimizer__param_groups"):
+            # Decay on both a gate and its weights is a group lasso on that input. It
+            # grows with the columns for each row, as the risk of overfitting does.
+            decay = {"weight_decay": _DECAY * n_features / n_rows}
             self.optimizer__param_groups = [
-                ("layers.0.weight", _FIRST),
-                ("*.gate", _GATES),
+                ("layers.0.weight", decay),
+                ("layers.0.gate", {**decay, "lr": 5 * self.lr}),
             ]
-            self.module__noisy_steps = n_batches * self.max_epochs
-            if not hasattr(self, "module__expansion"):
-                self.module__expansion = Expansion.fit(X[:: 1 + n_rows // 20_000])

@@ -1,7 +1,6 @@
 """The built-in module for tables."""
 
 import math
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -9,13 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-_BINS = 8
-_MOST_RAMPS = 160
+_RAMPS_FOR_INPUT = 8
+_FEWEST_RAMPS, _MOST_RAMPS = 48, 160  # over all inputs
 _MOST_WHITENED = 32
 _RIDGE = 1e-4
-_NOISE = 0.3
-_POW = 1.0
-_GATE = 0.3
 
 
 def _tame(x: Tensor) -> Tensor:
@@ -57,7 +53,8 @@ class Expansion(NamedTuple):
             features += [(row, -row @ mean, 4.0) for row in whiten]
 
         n_others = len(features)
-        n_bins = min(_BINS, _MOST_RAMPS // max(len(rich), 1))
+        n_ramps = np.clip(_RAMPS_FOR_INPUT * len(rich), _FEWEST_RAMPS, _MOST_RAMPS)
+        n_bins = min(n_ramps // max(len(rich), 1), len(X) // 8)
         for j in rich if n_bins > 1 else []:
             shares = np.linspace(0, 1, n_bins + 1)
             edges = np.unique(np.quantile(values[:, j], shares, method="nearest"))
@@ -98,9 +95,6 @@ class TabularMLP(nn.Module):
     expansion : Expansion or None, default=None
         The features of the first layer; None gives the inputs alone. `TabularNet` fits
         it to the data, unless it is given ``module__expansion=None``.
-    noisy_steps : int, default=0
-        The training steps over which noise on the ramps fades out. The noise keeps the
-        net from leaning on them where a smooth function would do.
 
     Examples
     --------
@@ -122,7 +116,6 @@ class TabularMLP(nn.Module):
         depth: int = 3,
         dropout: float = 0.0,
         expansion: Expansion | None = None,
-        noisy_steps: int = 0,
     ) -> None:
         super().__init__()
         if width < 1 or depth < 1:
@@ -130,10 +123,10 @@ class TabularMLP(nn.Module):
         expansion = expansion or Expansion.identity(n_features_in)
         for name in ("weight", "bias", "limit"):
             self.register_buffer(name, getattr(expansion, name).clone())
-        self.n_ramps, self.noisy_steps, self.steps = expansion.n_ramps, noisy_steps, 0
 
         first = GatedLinear(len(self.bias), width)
-        first.gate.data[len(self.bias) - self.n_ramps :] = _GATE
+        # Ramps start faint, so that a smooth function is tried first.
+        first.gate.data[len(self.bias) - expansion.n_ramps :] = 0.3
         self.layers = nn.Sequential()
         for layer in [first, *(nn.Linear(width, width) for _ in range(depth - 1))]:
             self.layers.extend([_initialise(layer, 1.0, 0.3), nn.SiLU()])
@@ -144,23 +137,7 @@ class TabularMLP(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """Map inputs (n, n_features_in) to outputs (n, n_outputs)."""
         features = (_tame(x) @ self.weight).add_(self.bias)
-        features = features.clamp(-self.limit, self.limit)
-        if self.training and self.n_ramps and self.steps < self.noisy_steps:
-            self.steps += 1
-            noise = _noise(*features.shape, self.n_ramps, features.device)
-            start = self.steps * 37 % 1024
-            strength = _NOISE * (1 - self.steps / self.noisy_steps) ** _POW
-            features.add_(noise[start : start + len(x)], alpha=strength)
-        return self.layers(features)
-
-
-@lru_cache(maxsize=2)
-def _noise(n_rows: int, n_features: int, n_ramps: int, device: torch.device) -> Tensor:
-    """Return noise to slice from: drawing it anew would take a third of each step."""
-    generator = torch.Generator().manual_seed(0)
-    noise = torch.randn(n_rows + 1024, n_features, generator=generator)
-    noise[:, :-n_ramps] = 0
-    return noise.to(device)
+        return self.layers(features.clamp(-self.limit, self.limit))
 
 
 def _initialise(layer: nn.Linear, gain: float, bias_range: float) -> nn.Linear:
