@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `import skpi.metrics` does not import torch.
 _PACKAGE_OF = {
-    "IntervalRegressor": "_default",
+    "IntervalRegressor": "default",
     "NeuralRegressor": "networks",
     "QuantileNetRegressor": "networks",
     "LUBERegressor": "networks",

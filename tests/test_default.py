@@ -34,7 +34,7 @@ def shop_table(n_rows, seed=0):
             "day": day,
         }
     )
-    effects = 2 * np.sin(frame.shop.str[1:].astype(int)) + 3 * (day.dayofweek >= 5)
+    effects = 2 * np.sin(frame.shop.str[1:].astype(int)) + 3 * (day.day_of_week >= 5)
     mean = frame.price.fillna(12) / 2 + 2 * (frame.colour == "red") + effects
     return frame, (mean + rng.normal(0, 0.5, n_rows)).to_numpy()
 
@@ -144,6 +144,15 @@ def test_awkward_noise_is_covered(kind):
     assert picp(y[800:], interval) > 0.875
     assert mpiw(y[800:], interval) < widest
     assert (interval.min() == 0) == (kind == "zeros")
+
+
+def test_cases_unlike_any_in_training_are_still_covered():
+    X, y = wavy(1500)
+    frame = pd.DataFrame(X, columns=list("abc")).assign(kind=list("xyz") * 500)
+    y = y + 2 * np.resize([-1, 0, 1], 1500)
+    model = IntervalRegressor(n_estimators=5, random_state=0).fit(frame[:600], y[:600])
+    for unknown in ({"b": np.nan}, {"kind": "new"}):
+        assert picp(y[600:], bounds(model, frame[600:].assign(**unknown))) > 0.85
 
 
 def test_the_knobs_need_no_nested_names_and_update_recalibrates():

@@ -82,7 +82,7 @@ class Quantiles(Family):
         return outputs[..., :1] + slopes @ outputs.new_tensor(self._steps)
 
     def loss(self, params: Tensor, y: Tensor, size: Any) -> Tensor:
-        """Return the pinball loss, with more weight on rows that can be predicted well."""
+        """Return the pinball loss, weighted towards rows with narrow intervals."""
         fixed, inner = params.detach(), self.n_params // 6
         width = fixed[..., -1 - inner] - fixed[..., inner]
         return self.stopping_loss(params, y, size) * width.add_(1e-3).rsqrt_()

@@ -25,6 +25,7 @@ class _Plan:
     kinds: list[str]
     cycles: list[float] = field(default_factory=list)
     levels: pd.Index | None = None
+    has_rare_levels: bool = False
     has_many_levels: bool = False
 
     def values(self, column: pd.Series) -> np.ndarray:
@@ -73,12 +74,19 @@ class TableEncoder:
 
     def transform(self, X: Any) -> Any:
         """Encode new rows."""
+        return self.transform_and_flag(X)[0]
+
+    def transform_and_flag(self, X: Any) -> tuple[Any, Any]:
+        """Also mark the entries that are guesses, for want of such training rows."""
         numbers, labels = self._read(X)
         if self.medians is None:
-            return numbers
+            return numbers, False
         pairs = zip(self.effects, labels, strict=True)
-        encoded = [effects.transform(column) for effects, column in pairs]
-        return np.hstack([self._fill(numbers), *encoded])
+        effects = [each.transform(column) for each, column in pairs]
+        encoded = np.hstack([self._fill(numbers), *effects])
+        guessed = np.zeros(encoded.shape, dtype=bool)
+        guessed[:, : numbers.shape[1]] = np.isnan(numbers) & ~self.has_gaps
+        return encoded, guessed
 
     def _fill(self, numbers: np.ndarray) -> np.ndarray:
         assert self.medians is not None
@@ -101,7 +109,12 @@ class TableEncoder:
             if plan.levels is not None:
                 categories = plan.categories(column)
                 codes = plan.levels.get_indexer(categories)
-                blocks += [codes == code for code in range(len(plan.levels))]
+                # With no rare category in training, a new one is like a missing value.
+                other = 0.0 if plan.has_rare_levels else np.nan
+                blocks += [
+                    np.where(codes < 0, other, codes == code)
+                    for code in range(len(plan.levels))
+                ]
                 if plan.has_many_levels:
                     labels.append(categories)
         return np.column_stack(blocks or [np.zeros(len(frame))]).astype(float), labels
@@ -115,6 +128,7 @@ def _plan(name: Any, column: pd.Series) -> _Plan:
         counts = pd.Series(plan.categories(column)).value_counts()
         common = counts[counts >= _FEWEST_ROWS]
         plan.levels = pd.Index(sorted(common.index[:_MOST_INDICATORS]), dtype=object)
+        plan.has_rare_levels = len(counts) > len(plan.levels)
         plan.has_many_levels = len(counts) > _MOST_INDICATORS
         written = counts.drop("", errors="ignore")
         if plan.has_many_levels and len(written) > written.sum() / 2:

@@ -1,6 +1,8 @@
 """Calibrated neural intervals from a raw table."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,13 +17,16 @@ from skpi.networks import QuantileNetRegressor
 from skpi.nn import TabularNet
 from skpi.strategies import EnsembleRegressor, fit_one
 
+from ._support import Support
+
 
 class IntervalRegressor(BaseIntervalRegressor):
     """Calibrated prediction intervals from a raw table, with no tuning.
 
     This is an `EnsembleRegressor` of `QuantileNetRegressor` members, calibrated by
     `ConformalRegressor` on the folds that the members held out. X may hold strings,
-    categories, dates and missing values.
+    categories, dates and missing values. Intervals widen beyond the range of a
+    column, in its gaps, and for categories and missing values unlike any in training.
 
     Parameters
     ----------
@@ -120,6 +125,9 @@ class IntervalRegressor(BaseIntervalRegressor):
         self.encoder_ = TableEncoder()
         encoded = replace(sample, X=self.encoder_.fit_transform(sample, rng))
         self.estimator_ = fit_one(model, encoded, next_seed(rng))
+        self.support_ = None
+        if isinstance(encoded.X, np.ndarray) and encoded.X.ndim == 2:
+            self.support_ = Support(encoded.X, self.estimator_.predict, rng)
 
     def _net(self) -> Any:
         if self.net is not None:
@@ -153,7 +161,17 @@ class IntervalRegressor(BaseIntervalRegressor):
         return self.estimator_._point(self.encoder_.transform(X))
 
     def _distribution(self, X: Any) -> Distribution:
-        return self.estimator_._distribution(self.encoder_.transform(X))
+        return self._with_doubt(X, self.estimator_._distribution)
 
     def _distribution_at(self, X: Any, levels: np.ndarray) -> Distribution:
-        return self.estimator_._distribution_at(self.encoder_.transform(X), levels)
+        return self._with_doubt(
+            X, partial(self.estimator_._distribution_at, levels=levels)
+        )
+
+    def _with_doubt(
+        self, X: Any, predict: Callable[[Any], Distribution]
+    ) -> Distribution:
+        encoded, guessed = self.encoder_.transform_and_flag(X)
+        if self.support_ is None:
+            return predict(encoded)
+        return self.support_.widen(predict(encoded), encoded, guessed)

@@ -1,0 +1,5 @@
+"""The default estimator, composed from the three layers."""
+
+from ._regressor import IntervalRegressor
+
+__all__ = ["IntervalRegressor"]
