@@ -106,7 +106,7 @@ class RVFLRegressor(BaseIntervalRegressor):
         self.n_calibration_ = len(part)
 
     def _draw_units(self, X: np.ndarray, rng: np.random.Generator) -> None:
-        n_varying = max(np.count_nonzero(self.scaler_.factor), 1)
+        n_varying = np.count_nonzero(self.scaler_.factor) or 1
         weights = rng.normal(size=(X.shape[1], self.n_hidden))
         self.hidden_weights_ = weights / np.sqrt(n_varying)
         # Each unit turns near a training row, so that none is wasted on empty space.

@@ -15,7 +15,7 @@ from skpi import DropoutRegressor, NeuralRegressor
 from skpi.metrics import picp
 from skpi.strategies._masks import MaskedModule
 from tests.estimators import bounds
-from tests.nets import small_net, wavy
+from tests.nets import small_net, wavy, wavy_mean
 
 X_NEW, Y_NEW = wavy(1500, seed=1)
 
@@ -147,3 +147,10 @@ def test_a_module_without_dropout_is_refused_before_training(monkeypatch):
 def test_other_regressors_are_refused():
     with pytest.raises(TypeError, match="For Ridge, use BootstrapRegressor"):
         DropoutRegressor(make_pipeline(StandardScaler(), Ridge())).fit(*wavy(50))
+
+
+def test_band_is_near_the_true_mean_and_widens_away_from_the_data():
+    model = DropoutRegressor(dropout_net(), random_state=0).fit(*wavy(1500))
+    near, far = (bounds(model, X, kind="confidence") for X in (X_NEW, X_NEW + 6))
+    assert 0.8 < picp(wavy_mean(X_NEW), near) < 0.99
+    assert np.diff(far).mean() > 1.3 * np.diff(near).mean()
