@@ -23,9 +23,9 @@ class DeltaRegressor(BaseLinearized):
         The weights that count as uncertain. "auto" takes all while they, or the rows,
         number less than about 3,000.
     weight_decay : float or "auto", default="auto"
-        The penalty on the squared weights, beside the sum of squared errors on the scale
-        that the net works on. It does not change the training. "auto" chooses it by
-        the evidence.
+        The penalty on the squared weights, beside the sum of squared errors on the
+        scale that the net works on. It does not change the training. "auto" chooses it
+        by the evidence.
     noise : {"auto", "training"} or float, default="auto"
         "auto" sets the noise on the rows that the net held out or, if there are none,
         on linearised leave-one-out errors. "training" is the textbook estimate from
