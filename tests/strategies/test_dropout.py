@@ -149,8 +149,10 @@ def test_other_regressors_are_refused():
         DropoutRegressor(make_pipeline(StandardScaler(), Ridge())).fit(*wavy(50))
 
 
-def test_band_is_near_the_true_mean_and_widens_away_from_the_data():
+def test_band_holds_the_true_mean_and_widens_away_from_the_data():
     model = DropoutRegressor(dropout_net(), random_state=0).fit(*wavy(1500))
     near, far = (bounds(model, X, kind="confidence") for X in (X_NEW, X_NEW + 6))
-    assert 0.8 < picp(wavy_mean(X_NEW), near) < 0.99
+    # It follows the dropout rate, so with many rows it covers more than its level.
+    assert picp(wavy_mean(X_NEW), near) > 0.8
+    assert np.diff(near).mean() < 0.5 * np.diff(bounds(model, X_NEW)).mean()
     assert np.diff(far).mean() > 1.3 * np.diff(near).mean()
