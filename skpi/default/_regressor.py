@@ -35,8 +35,8 @@ class IntervalRegressor(BaseIntervalRegressor):
         or X as it is if that is all numbers.
     n_estimators : int, default=10
         The number of networks. Each holds out one of five folds.
-    width : int, default=48
-        The units in each hidden layer of the built-in net.
+    width : int or "auto", default="auto"
+        The units in each hidden layer of the built-in net; "auto" grows with the rows.
     depth : int, default=3
         Its hidden layers.
     learning_rate : float, default=0.03
@@ -77,7 +77,7 @@ class IntervalRegressor(BaseIntervalRegressor):
         net: Any = None,
         n_estimators: int = 10,
         *,
-        width: int = 48,
+        width: int | str = "auto",
         depth: int = 3,
         learning_rate: float = 0.03,
         max_steps: int | str = "auto",

@@ -175,6 +175,10 @@ def _as_frame(X: Any) -> pd.DataFrame | None:
     """Return a table as a pandas frame, and None for sparse or many-dimensional X."""
     if isinstance(X, pd.DataFrame):
         return X
+    if hasattr(X, "get_columns"):  # polars, whose `to_pandas` needs pyarrow
+        return pd.DataFrame(
+            {column.name: column.to_numpy() for column in X.get_columns()}
+        )
     if hasattr(X, "to_pandas"):
         return X.to_pandas()
     if sparse.issparse(X):

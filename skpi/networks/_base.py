@@ -27,7 +27,7 @@ from skpi.nn import (
 )
 
 from ._scaling import InputScaler, numeric_inputs, target_scale
-from ._skill import warn_if_constant
+from ._skill import warn_if_constant, warn_if_overdispersed
 from ._trained import TrainedNets, check_size
 from ._warp import Warp
 
@@ -222,5 +222,7 @@ def _fit_spreads(
         seen.append(rows)
     rows = np.concatenate(seen)
     n_repeats = len(rows) / len(np.unique(rows))
-    warn_if_constant(concatenate(predicted), sample.y[rows], n_repeats)
+    held_out = concatenate(predicted)
+    warn_if_constant(held_out, sample.y[rows], n_repeats)
+    warn_if_overdispersed(held_out, sample.y[rows])
     return np.stack(spreads, axis=-1)

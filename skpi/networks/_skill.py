@@ -1,4 +1,4 @@
-"""Noticing a network that has learned nothing, which coverage would not show."""
+"""Noticing on held-out rows that a network cannot be what the user hoped for."""
 
 import warnings
 
@@ -8,6 +8,21 @@ from sklearn.exceptions import ConvergenceWarning
 from skpi.distributions import Distribution
 
 _FEWEST_ROWS = 20
+
+
+def warn_if_overdispersed(held_out: Distribution, y: np.ndarray) -> None:
+    """Warn if a family whose mean fixes its spread clearly misses its level."""
+    if held_out.family.n_params > 1:
+        return
+    covered = (held_out.cdf(y) >= 0.05) & (held_out.cdf(y - 1) <= 0.95)
+    if covered.mean() < 0.87 - 3 * 0.3 / np.sqrt(len(y)):
+        warnings.warn(
+            f"The counts vary more than the {held_out.family.name} family allows: its "
+            f"90% intervals cover {covered.mean():.0%} of held-out rows. Use "
+            "'negative_binomial' or 'beta_binomial', or calibrate with "
+            "ConformalRegressor.",
+            stacklevel=2,
+        )
 
 
 def warn_if_constant(held_out: Distribution, y: np.ndarray, n_repeats: float) -> None:

@@ -20,7 +20,8 @@ class TabularNet(NeuralNetRegressor):
     """The skorch net that skpi's estimators use for ``net=None``.
 
     Pass it explicitly to change or tune it. It is meant for skpi's estimators, which
-    size it for the data. An epoch is a 25th of the steps, whatever the number of rows.
+    size it for the data: the width is 32, or 64 from 15,000 rows. An epoch is a 25th of
+    the steps, whatever the number of rows.
 
     Parameters
     ----------
@@ -37,7 +38,7 @@ class TabularNet(NeuralNetRegressor):
     --------
     >>> from skpi import NeuralRegressor
     >>> from skpi.nn import TabularNet
-    >>> model = NeuralRegressor(TabularNet(module__width=32, module__dropout=0.1))
+    >>> model = NeuralRegressor(TabularNet(module__width=48, module__dropout=0.1))
     """
 
     batch_size: Any
@@ -70,7 +71,7 @@ class TabularNet(NeuralNetRegressor):
         callbacks = super().get_default_callbacks()
         own = [c[1] if isinstance(c, tuple) else c for c in self.callbacks or []]
         if self.train_split and not any(isinstance(c, EarlyStopping) for c in own):
-            callbacks.append(("stopping", EarlyStopping(patience=8, load_best=True)))
+            callbacks.append(("stopping", EarlyStopping(patience=5, load_best=True)))
         return callbacks
 
     def plan(self, X: Tensor) -> None:
@@ -81,16 +82,20 @@ class TabularNet(NeuralNetRegressor):
                 "Pass your own recurrent or convolutional module as `net`."
             )
         n_rows, n_features = X.shape
+        is_large = n_rows >= 15_000
         if self.batch_size == "auto":
-            self.batch_size = 64 if n_rows < 2000 else 256
+            self.batch_size = 64 if n_rows < 2000 else 256 if is_large else 128
         batch_size = n_rows if self.batch_size == -1 else min(self.batch_size, n_rows)
         steps = self.max_steps
         if isinstance(steps, str):
             steps = int(np.clip(600 * (n_rows / 300) ** 0.4, 300, 20_000))
         n_batches = math.ceil(steps / self.max_epochs)
         self.iterator_train__epoch = Epoch(n_batches, n_batches * batch_size)
-        if self.module is TabularMLP and not hasattr(self, "module__expansion"):
-            self.module__expansion = Expansion.fit(X[:: 1 + n_rows // 20_000])
+        if self.module is TabularMLP:
+            if getattr(self, "module__width", "auto") == "auto":
+                self.module__width = 64 if is_large else 32
+            if not hasattr(self, "module__expansion"):
+                self.module__expansion = Expansion.fit(X[:: 1 + n_rows // 20_000])
         if self.optimizer is not SOAP:
             return
         self.optimizer__total_steps = n_batches * self.max_epochs

@@ -10,8 +10,7 @@ from torch import Tensor, nn
 
 _RAMPS_FOR_INPUT = 8
 _FEWEST_RAMPS, _MOST_RAMPS = 48, 160  # over all inputs
-_MOST_WHITENED = 32
-_RIDGE = 1e-4
+_MOST_TO_DECORRELATE = 32
 
 
 def _tame(x: Tensor) -> Tensor:
@@ -20,54 +19,52 @@ def _tame(x: Tensor) -> Tensor:
 
 
 class Expansion(NamedTuple):
-    """The features ``clip(x @ weight + bias, -limit, limit)`` of the first layer.
+    """Features ``x @ weight + bias`` that are clipped, and join the inputs.
 
-    They are the inputs themselves; decorrelated inputs, in which small differences
-    between similar columns show; and last `n_ramps` ramps. A ramp rises between two
-    neighbouring quantiles of an input, which lets one layer draw sharp features.
+    First come differences between correlated columns, magnified. The last `n_ramps` are
+    ramps: each rises between two neighbouring quantiles of a column, which lets one
+    layer draw sharp features.
     """
 
     weight: Tensor
     bias: Tensor
-    limit: Tensor
     n_ramps: int
-
-    @classmethod
-    def identity(cls, n_features: int) -> Self:
-        no_limit = torch.full((n_features,), torch.inf)
-        return cls(torch.eye(n_features), torch.zeros(n_features), no_limit, 0)
 
     @classmethod
     def fit(cls, X: Tensor) -> Self:
         values = _tame(X.double()).numpy()
-        eye, mean = np.eye(X.shape[1]), values.mean(axis=0)
         rich = [j for j, column in enumerate(values.T) if len(np.unique(column)) > 2]
-        features = [
-            (row, -centre, np.inf) for row, centre in zip(eye, mean, strict=True)
-        ]
-        if 1 < len(rich) <= min(_MOST_WHITENED, len(X) // 20):
-            strengths, axes = np.linalg.eigh(np.cov(values[:, rich].T))
-            # Columns that are barely correlated would only be repeated.
-            weak = strengths < 0.1
-            whiten = (axes[:, weak] / np.sqrt(strengths[weak] + _RIDGE)).T @ eye[rich]
-            features += [(row, -row @ mean, 4.0) for row in whiten]
+        differences = _differences(values[:, rich])
+        ramps = _ramps(values[:, rich])
+        weight = torch.zeros(X.shape[1], len(differences) + len(ramps))
+        bias = torch.zeros(weight.shape[1])
+        for k, (slopes, intercept) in enumerate(differences + ramps):
+            weight[rich, k], bias[k] = torch.tensor(slopes).float(), float(intercept)
+        return cls(weight, bias, len(ramps))
 
-        n_others = len(features)
-        n_ramps = np.clip(_RAMPS_FOR_INPUT * len(rich), _FEWEST_RAMPS, _MOST_RAMPS)
-        n_bins = min(n_ramps // max(len(rich), 1), len(X) // 8)
-        for j in rich if n_bins > 1 else []:
-            shares = np.linspace(0, 1, n_bins + 1)
-            edges = np.unique(np.quantile(values[:, j], shares, method="nearest"))
-            features += [
-                (eye[j] / (end - start), -start / (end - start) - 0.5, 0.5)
-                for start, end in pairwise(edges)
-                if end - start > 1e-6
-            ]
-        weight, bias, limit = (
-            torch.tensor(np.array(part), dtype=torch.float32)
-            for part in zip(*features, strict=True)
-        )
-        return cls(weight.T.contiguous(), bias, limit, len(features) - n_others)
+
+def _differences(values: np.ndarray) -> list[tuple[np.ndarray, float]]:
+    if not 1 < values.shape[1] <= min(_MOST_TO_DECORRELATE, len(values) // 20):
+        return []
+    variances, axes = np.linalg.eigh(np.cov(values.T))
+    weak = variances < 0.1
+    rows = (axes[:, weak] / np.sqrt(variances[weak] + 1e-4)).T
+    return [(row, -row @ values.mean(axis=0)) for row in rows]
+
+
+def _ramps(values: np.ndarray) -> list[tuple[np.ndarray, float]]:
+    n_rows, n_columns = values.shape
+    n_ramps = np.clip(_RAMPS_FOR_INPUT * n_columns, _FEWEST_RAMPS, _MOST_RAMPS)
+    n_bins = min(n_ramps // max(n_columns, 1), n_rows // 8)
+    if n_bins < 2:
+        return []
+    quantiles = np.quantile(values, np.linspace(0, 1, n_bins + 1), 0, method="nearest")
+    return [
+        (unit / (end - start), -start / (end - start) - 0.5)
+        for unit, edges in zip(np.eye(n_columns), quantiles.T, strict=True)
+        for start, end in pairwise(edges)
+        if end - start > 1e-6
+    ]
 
 
 class GatedLinear(nn.Linear):
@@ -88,7 +85,7 @@ class TabularMLP(nn.Module):
     ----------
     n_features_in : int
     n_outputs : int, default=1
-    width : int, default=48
+    width : int, default=32
     depth : int, default=3
         The number of hidden layers.
     dropout : float, default=0
@@ -112,7 +109,7 @@ class TabularMLP(nn.Module):
         self,
         n_features_in: int,
         n_outputs: int = 1,
-        width: int = 48,
+        width: int = 32,
         depth: int = 3,
         dropout: float = 0.0,
         expansion: Expansion | None = None,
@@ -120,13 +117,17 @@ class TabularMLP(nn.Module):
         super().__init__()
         if width < 1 or depth < 1:
             raise ValueError(f"width and depth must be positive, got {width}, {depth}.")
-        expansion = expansion or Expansion.identity(n_features_in)
-        for name in ("weight", "bias", "limit"):
-            self.register_buffer(name, getattr(expansion, name).clone())
+        if expansion is None:
+            expansion = Expansion(torch.zeros(n_features_in, 0), torch.zeros(0), 0)
+        self.register_buffer("weight", expansion.weight.clone())
+        self.register_buffer("bias", expansion.bias.clone())
+        n_differences = len(self.bias) - expansion.n_ramps
+        limit = [4.0] * n_differences + [0.5] * expansion.n_ramps
+        self.register_buffer("limit", torch.tensor(limit))
 
-        first = GatedLinear(len(self.bias), width)
+        first = GatedLinear(n_features_in + len(self.bias), width)
         # Ramps start faint, so that a smooth function is tried first.
-        first.gate.data[len(self.bias) - expansion.n_ramps :] = 0.3
+        first.gate.data[first.in_features - expansion.n_ramps :] = 0.3
         self.layers = nn.Sequential()
         for layer in [first, *(nn.Linear(width, width) for _ in range(depth - 1))]:
             self.layers.extend([_initialise(layer, 1.0, 0.3), nn.SiLU()])
@@ -136,8 +137,9 @@ class TabularMLP(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Map inputs (n, n_features_in) to outputs (n, n_outputs)."""
-        features = (_tame(x) @ self.weight).add_(self.bias)
-        return self.layers(features.clamp(-self.limit, self.limit))
+        x = _tame(x)
+        added = torch.addmm(self.bias, x, self.weight).clamp(-self.limit, self.limit)
+        return self.layers(torch.cat([x, added], dim=1))
 
 
 def _initialise(layer: nn.Linear, gain: float, bias_range: float) -> nn.Linear:

@@ -127,7 +127,8 @@ def test_overdispersed_counts_are_covered_with_whole_numbers():
         300 * np.exp(0.3 * np.r_[X, X_new][:, 0]) * rng.gamma(4, 0.25, 3600)
     )
     network = NeuralRegressor(small_net(), family="poisson")
-    model = ConformalRegressor(network, cv=0.5, random_state=0).fit(X, counts[:600])
+    with pytest.warns(UserWarning, match="vary more than the poisson"):
+        model = ConformalRegressor(network, cv=0.5, random_state=0).fit(X, counts[:600])
     interval = bounds(model, X_new)
     assert 0.86 < picp(counts[600:], interval) < 0.94
     samples = model.predict_distribution(X_new).sample(2, random_state=0)
