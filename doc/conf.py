@@ -1,5 +1,7 @@
 """Sphinx settings. The site builds without the network."""
 
+import re
+
 import skpi
 
 project = "skpi"
@@ -31,3 +33,16 @@ html_theme = "pydata_sphinx_theme"
 html_title = "skpi"
 html_show_sourcelink = False
 html_theme_options = {"navigation_depth": 2, "show_toc_level": 2}
+
+
+def escape_shapes(app, what, name, obj, options, lines):
+    """Keep shapes such as (*y.shape, 2) and (n_features_in_,) from being markup."""
+    for k, line in enumerate(lines):
+        if "``" not in line and not line.lstrip().startswith((">>>", "...")):
+            line = re.sub(r"( \(|, )\*(?=[\w.]+[,)])", r"\1\\*", line)
+            lines[k] = re.sub(r"(?<=[a-z])_(?=,\)|, \w+\)|\))", r"\\_", line)
+
+
+def setup(app):
+    # After numpydoc, which runs at the default priority of 500.
+    app.connect("autodoc-process-docstring", escape_shapes, priority=600)

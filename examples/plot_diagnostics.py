@@ -6,6 +6,8 @@ Intervals can cover 90% overall and still fail the rows that matter. In these sy
 data the noise grows with the mean.
 """
 
+import textwrap
+
 import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -46,4 +48,5 @@ plt.show()
 # Now let the level of y creep up along the rows. Several checks fail, and the report
 # picks the one that explains the others.
 
-diagnose(own_margin, X_test, y_test + np.linspace(0, 2, len(y_test))).cause
+drifting = y_test + np.linspace(0, 2, len(y_test))
+print(textwrap.fill(str(diagnose(own_margin, X_test, drifting).cause), 80))

@@ -20,7 +20,6 @@ from ._sampling import (
 )
 
 _MOST_ROWS = 20_000
-_TOLERATED_ODDS = 2.0
 
 
 def group_coverage_test(
@@ -35,8 +34,8 @@ def group_coverage_test(
 
     Subgroups are the categories, the ranges and the missing values of each feature, and
     ranges of the interval's width and middle. One fails if its odds of a miss are over
-    twice both the nominal odds and those of the other rows. The p-value allows for the
-    search. For whole-number outcomes the bounds are rounded.
+    twice the nominal odds and twice those of the other rows, or over 1.25 and 4 times.
+    The p-value allows for the search. For whole-number outcomes the bounds are rounded.
 
     Parameters
     ----------
@@ -113,14 +112,15 @@ def _worst_subgroup(
     n_other = len(missed) - counts
     share, other = misses / counts, (missed.sum() - misses) / n_other
     n_inside, n_outside = n_rows / len(missed) * np.array([counts, n_other])
-    is_real = np.maximum(
-        p_share_exceeds(share, n_inside, other, n_outside, MORE_MISSES),
-        p_share_above(share, 1 - level, n_inside),
-    )
-    matters = np.maximum(
-        p_share_exceeds(share, n_inside, other, n_outside, _TOLERATED_ODDS),
-        p_share_above(share, scale_odds(1 - level, _TOLERATED_ODDS), n_inside),
-    )
+
+    def p_beyond(over_nominal: float, over_others: float) -> np.ndarray:
+        return np.maximum(
+            p_share_above(share, scale_odds(1 - level, over_nominal), n_inside),
+            p_share_exceeds(share, n_inside, other, n_outside, over_others),
+        )
+
+    is_real = p_beyond(1, MORE_MISSES)
+    matters = np.minimum(p_beyond(2, 2), p_beyond(MORE_MISSES, 4))
     p_values = np.maximum(is_real * len(share) * n_features, matters)
     k = np.lexsort([-share, p_values])[0]
     return (

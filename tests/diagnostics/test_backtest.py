@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from sklearn.linear_model import Ridge
 
+import skpi
 from skpi.diagnostics import diagnose
 from tests.diagnostics.scenarios import exact_backtest
 
@@ -60,3 +62,13 @@ def test_order_and_missing_outcomes_do_not_matter():
 def test_a_backtest_takes_no_rows():
     with pytest.raises(ValueError, match="pass it alone"):
         diagnose(exact_backtest(np.random.default_rng(0), 5), [[0]], [0])
+
+
+def test_a_forecaster_is_judged_by_its_backtest_and_not_by_one_forecast():
+    y = np.random.default_rng(0).normal(size=500).cumsum()
+    forecaster = skpi.NeuralForecaster(Ridge(), horizon=2, random_state=0)
+    y[400:] += np.random.default_rng(1).normal(0, 5, 100)
+    result = skpi.backtest(forecaster, None, y, n_origins=100)
+    assert diagnose(result).cause.name == "drift"
+    with pytest.raises(TypeError, match="skpi.backtest"):
+        diagnose(forecaster.fit(None, y), None, y)
