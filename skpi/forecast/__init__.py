@@ -2,5 +2,6 @@
 
 from ._backtest import Backtest, backtest
 from ._neural import NeuralForecaster
+from ._trend import TrendForecaster
 
-__all__ = ["Backtest", "NeuralForecaster", "backtest"]
+__all__ = ["Backtest", "NeuralForecaster", "TrendForecaster", "backtest"]

@@ -44,6 +44,9 @@ class BaseForecaster(BaseIntervalRegressor):
         """Fit on the series, which are only their pasts if not `final`."""
         raise NotImplementedError
 
+    def _size_col(self) -> Any:
+        """Return the column of X with the exposure or the trials."""
+
     def _check_steps(self, steps: np.ndarray) -> None:
         """Refuse steps that the model cannot forecast."""
 
@@ -85,7 +88,7 @@ class BaseForecaster(BaseIntervalRegressor):
         with self._all_or_nothing():
             check_scalar(self.horizon, "horizon", Integral, min_val=1)
             values, weight = check_targets(y, sample_weight)
-            layout = Layout(X, y, self.time_col, self.series_col)
+            layout = Layout(X, y, self.time_col, self.series_col, self._size_col())
             rows = layout.split(X, y)
             self.panel_ = Panel.start(layout, rows).followed_by(rows, values, weight)
             if X is not None:
@@ -110,9 +113,13 @@ class BaseForecaster(BaseIntervalRegressor):
         self._share = earlier.most_origins / max(sum(map(len, origins.values())), 1)
         origins = {k: thin(each, self._share, k) for k, each in origins.items()}
         errors = Errors.measure(earlier, series, origins, n_steps, rng)
-        self.calibration_ = Calibration(errors)
+        lengths = np.array([len(each) for each in series])
+        span = (lengths - [len(past) for past in pasts]).max()
+        self.calibration_ = Calibration(
+            errors, lengths, max(span + 1, 100), earlier.credit
+        )
         self.model_ = self._fit_model(series, rng, final=True)
-        self._fitted_lengths, self._seed = list(map(len, series)), next_seed(rng)
+        self._fitted_lengths, self._seed = lengths, next_seed(rng)
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Move the origin past new observations, without refitting the model.
@@ -147,7 +154,10 @@ class BaseForecaster(BaseIntervalRegressor):
         newer = Errors.measure(self.model_, series, origins, n_steps, rng)
         lengths = np.array([len(each) for each in series])
         errors = errors.followed_by(newer, lengths, self.model_.most_origins)
-        self.panel_, self.calibration_ = panel, Calibration(errors)
+        calibration = Calibration(
+            errors, lengths, self.calibration_.memory, self.model_.credit
+        )
+        self.panel_, self.calibration_ = panel, calibration
         return self
 
     def forecast(

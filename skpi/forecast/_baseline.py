@@ -7,16 +7,15 @@ little; and dividing by its past errors puts all series and steps on one scale.
 
 from collections.abc import Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._smoothing import delay, running_sum, smooth
+from ._smoothing import delay, running_sum, smooth, typical_change
 
-_LEVEL_RATES = (1.0, 0.4, 0.12, 0.03)
+_LEVEL_RATES = (1.0, 0.4, 0.12, 0.03, 0.005)
 _PROFILE_RATES = (1.0, 0.35, 0.1)
 _SHIFT_RATES = (1.0, 0.3, 0.07)
-_SHARPNESS = 8.0  # a smoother with a tenth more error gets half the weight
 
 
 class Blend(NamedTuple):
@@ -46,7 +45,7 @@ class Baseline:
         horizon: int,
     ) -> None:
         self.x = x
-        self.rate = 1 / (8 * max(horizon, min(seasons, default=1), 6))
+        self.rate = 1 / (16 * max(horizon, min(seasons, default=1), 6))
         columns = np.column_stack([x, np.arange(len(x)), covariates[: len(x)]])
         columns[np.isnan(x)] = np.nan
 
@@ -80,7 +79,7 @@ class Baseline:
         above = np.minimum(below + 1, len(self.probes) - 1)
         log_errors = (1 - share) * self.log_errors[below, origins]
         log_errors += share * self.log_errors[above, origins]
-        weights = _weights(log_errors, ~np.isnan(forecasts))
+        weights = self._weights(log_errors, forecasts, origins, steps)
         forecast = np.einsum("nk,nk->n", weights, np.nan_to_num(forecasts))
         errors = np.exp(log_errors)
         return Blend(
@@ -109,9 +108,7 @@ class Baseline:
         x, origins = self.x, np.arange(len(self.x))
         # Rounding is all the error that an exact series has.
         least = 1e-12 * np.fmax.accumulate(np.abs(x))[:, None] + 1e-100
-        change = smooth(np.abs(x - delay(smooth(x, 1), 1)), self.rate)
-        guess = np.where(np.isnan(change), 0.2 * np.abs(x[0]), change)[:, None]
-        log_errors = [np.log(guess + least)]
+        log_errors = [np.log(typical_change(x, self.rate)[:, None] + least)]
         for shorter, step in zip([1, *self.probes], self.probes, strict=False):
             forecasts = self._forecasts(origins, np.array([step]), 2)[0]
             misses = np.abs(x[:, None] - delay(forecasts, step))
@@ -123,13 +120,21 @@ class Baseline:
             trust = count / (count + 2 + step / 2)
             log_errors.append(prior + trust * (np.log(mean + least) - prior))
             if step == 1:
-                weights = _weights(log_errors[-1], ~np.isnan(forecasts))
+                weights = self._weights(log_errors[-1], forecasts, origins, step)
                 blended = np.einsum("nk,nk->n", weights, np.nan_to_num(forecasts))
                 self.residuals = x - delay(blended, 1)
         self.log_errors = np.stack(log_errors[1:])
 
-
-def _weights(log_errors: np.ndarray, available: np.ndarray) -> np.ndarray:
-    merit = np.where(available, -_SHARPNESS * log_errors, -np.inf)
-    weights = np.exp(merit - merit.max(axis=1, keepdims=True))
-    return weights / weights.sum(axis=1, keepdims=True)
+    def _weights(
+        self,
+        log_errors: np.ndarray,
+        forecasts: np.ndarray,
+        origins: np.ndarray,
+        steps: Any,
+    ) -> np.ndarray:
+        """Favour the smoothers that erred least, the more so the more errors are known."""
+        n_errors = np.minimum(origins, 2 / self.rate) / np.sqrt(steps)
+        sharpness = np.clip(1.5 * np.sqrt(n_errors), 6, 40)[:, None]
+        merit = np.where(np.isnan(forecasts), -np.inf, -sharpness * log_errors)
+        weights = np.exp(merit - merit.max(axis=1, keepdims=True))
+        return weights / weights.sum(axis=1, keepdims=True)

@@ -16,8 +16,6 @@ from ._scale import Support
 _UPPER = KNOTS[KNOTS > 0]
 _LEVELS = 2 * special.ndtr(_UPPER) - 1
 _NODES = special.ndtri((np.arange(200) + 0.5) / 200)
-_PRIOR_ERRORS = 3.0  # what the model's own spread counts for
-_INFLATION = 1.0
 
 
 class Calibration:
@@ -26,10 +24,24 @@ class Calibration:
     The size of the errors is measured for each step, and their shape on all steps
     together. Errors from neighbouring origins overlap, so a short series has few
     independent ones; each estimate then leans on the coarser one behind it.
+
+    Parameters
+    ----------
+    errors : Errors
+    lengths : ndarray of shape (n_series,)
+        How long each series is by now.
+    memory : int
+        The steps for which an error counts in full. It then halves in as many again.
+    credit : float
+        The number of independent errors that the model's own spread counts for.
     """
 
-    def __init__(self, errors: Errors) -> None:
-        self.errors = errors
+    def __init__(
+        self, errors: Errors, lengths: np.ndarray, memory: int, credit: float
+    ) -> None:
+        self.errors, self.memory, self.credit = errors, memory, credit
+        ages = (lengths[errors.series] - errors.origins) / memory
+        self.weight = errors.weight * 0.5 ** np.clip(ages - 1, 0, 50)[:, None]
         self.seen = ~np.isnan(errors.scores)
         self.margins = self._margins()
 
@@ -62,13 +74,15 @@ class Calibration:
     @cached_property
     def _n_independent(self) -> float:
         """Roughly how many independent errors would say as much about their size."""
+        if not self.seen.any():
+            return 0.0
         overlap = np.mean(np.nan_to_num(self._observed_correlation) ** 2)
         n_steps = self.seen.shape[1]
-        return self.errors.n_outcomes() / max(overlap * n_steps, 1)
+        return self.errors.n_outcomes(self.weight) / max(overlap * n_steps, 1)
 
     def _margins(self) -> np.ndarray:
         """Return the normal scores that stand in for `_UPPER` at each step."""
-        sizes, weight = np.abs(self.errors.scores), self.errors.weight
+        sizes, weight = np.abs(self.errors.scores), self.weight
         if not self.seen.any():
             return np.tile(_UPPER, (sizes.shape[1], 1))
         n = self._n_independent
@@ -79,29 +93,31 @@ class Calibration:
         # A tail is believed as far as errors have reached into it.
         n_beyond = n * (1 - _LEVELS)
         shape = (ratios - overall) * n_beyond / (n_beyond + 1)
-        # Errors far from the model's own spread are no accident.
-        prior = _PRIOR_ERRORS / (1 + 4 * max(overall, 0) ** 2)
-        overall *= n / (n + prior)
-        # As in Student's t, an uncertain spread fattens the tails.
-        unsure = 1 + _INFLATION * (1 + _UPPER**2) / (4 * (n + prior))
+        # The model's own spread counts too, unless the errors clearly contradict it.
+        credit = self.credit / (1 + (n * overall**2 / 3) ** 2)
+        overall *= n / (n + credit)
+        # As in Student's t, an estimated spread fattens the tails.
+        unsure = 1 + (1 + _UPPER**2) * n / (4 * (n + credit) ** 2)
         margins = np.maximum.accumulate(_UPPER * unsure * np.exp(overall + shape))
         return factors[:, None] * margins
 
     def _step_factors(self, sizes: np.ndarray, n_independent: float) -> np.ndarray:
         levels = np.array([0.7, 0.8, 0.9, 0.95])
-        weight, counts = self.errors.weight, self.seen.sum(axis=0)
+        weight, counts = self.weight, self.seen.sum(axis=0)
         logs = np.zeros(len(counts))
         for step in np.flatnonzero(counts):
             rows = self.seen[:, step]
             found = _quantiles(sizes[rows, step], weight[rows, step], levels)
             logs[step] = np.log(np.maximum(found, 1e-6)).mean()
         logs -= np.average(logs, weights=counts)
-        # Neighbouring steps share their evidence, the more so the less there is.
+        # Steps share their evidence, unless one departs by more than chance would.
         places = np.log(np.arange(len(counts)) + 1)
-        reach = 3 / np.sqrt(min(n_independent, counts.max())) + 0.05
-        kernel = counts * np.exp(-np.abs(places[:, None] - places) / reach)
-        trust = n_independent / (n_independent + 5)
-        return np.exp(trust * kernel @ logs / kernel.sum(axis=1))
+        kernel = counts * np.exp(-np.abs(places[:, None] - places) / 0.6)
+        shared = (
+            kernel @ logs / kernel.sum(axis=1) * n_independent / (n_independent + 10)
+        )
+        chance = 1.5 / np.sqrt(np.minimum(counts, n_independent) + 1e-9)
+        return np.exp(np.clip(shared, logs - chance, logs + chance))
 
     @cached_property
     def _observed_correlation(self) -> np.ndarray:

@@ -1,15 +1,14 @@
 """The direct strategy: one model for all steps, which corrects the baseline."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from skpi.distributions import Distribution, Uncertainty, concatenate
-from skpi.inputs import Sample
 
 from ._baseline import Baseline, Blend
-from ._learner import Learner, training_sample
+from ._learner import Learn, training_sample
 from ._model import KNOTS, Model, tabulated
 from ._scale import Power
 from ._series import Query, Series
@@ -37,7 +36,7 @@ class Direct(Model):
         self,
         design: Design,
         series: Sequence[Series],
-        learn: Callable[[Sample], Learner],
+        learn: Learn,
         rng: np.random.Generator,
     ) -> None:
         self.design, self.support = design, design.support
@@ -51,7 +50,7 @@ class Direct(Model):
                 )
                 parts.append((table.inputs, y, query.series.weight[targets]))
         folds = label_folds(queries, design.horizon)
-        self.learner = learn(training_sample(parts, folds))
+        self.learner = learn(training_sample(parts, folds), folds)
 
     def predict(self, queries: Sequence[Query], rough: bool = False) -> Distribution:
         parts, waiting, n_waiting = [], [], 0
@@ -103,13 +102,13 @@ class _Past:
         self.phase_misses = [smooth(self.misses, 0.15, p) for p in design.seasons]
         self.typical = smooth(self.misses, rate)
         surprises = residuals / (self.typical + 1e-100)
-        sizes = [smooth(self.misses, r) for r in (0.4, 0.12, 0.03, rate / 4)]
-        sizes.append(np.sqrt(smooth(residuals**2, rate / 4)))
+        sizes = [smooth(self.misses, r) for r in (0.4, 0.12, 0.03, rate / 3)]
+        sizes.append(np.sqrt(smooth(residuals**2, rate)))
         self.sizes = np.column_stack(sizes)
         self.shapes = np.column_stack(
             [
                 smooth(np.sign(residuals), rate),
-                smooth(surprises * np.abs(surprises), rate / 4),
+                smooth(surprises * np.abs(surprises), rate),
                 smooth(np.tanh(surprises) * np.tanh(delay(surprises, 1)), rate),
                 smooth(np.where(np.isnan(x), np.nan, x == delay(x, 1)), 0.05),
                 np.isnan(x),
@@ -145,7 +144,8 @@ class _Past:
                 np.arcsinh(self.shapes[origins]),
                 np.log(steps),
                 steps / design.horizon,
-                np.log(np.minimum(origins + 1, design.memory)) / 2,
+                # How young the series is, which must not grow into a clock to memorise.
+                np.log(np.minimum(origins + 1, 4 * max(design.season, 12))),
                 np.full(len(origins), self.power.exponent),
             ]
         )

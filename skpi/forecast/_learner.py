@@ -18,29 +18,37 @@ from skpi.inputs import Sample, Split, row_chunks
 from skpi.nn import stack_modules
 from skpi.strategies import fit_members
 
+Learn = Callable[[Sample, np.ndarray], "Learner"]
+
 _N_DRAWS = 20  # taken from a single model that knows its own uncertainty
 
 
 class Learner:
-    """Fitted copies of `estimator`. The groups of `sample` are the folds."""
+    """Fitted copies of `estimator`, given the `folds` of `label_folds`."""
 
     def __init__(
         self,
         estimator: Any,
         n_copies: int,
         sample: Sample,
+        folds: np.ndarray,
         rng: np.random.Generator,
         n_jobs: int | None,
         verbose: int,
     ) -> None:
-        folds = np.unique(np.asarray(sample.groups))
-        held = [sample.groups == folds[k % len(folds)] for k in range(n_copies)]
-        plans = [Split(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held]
+        splits = []
+        for fold in np.unique(folds[0]):
+            held = folds[0] == fold
+            # A row whose target lies in the fold would give its outcomes away.
+            unrelated = ~held & (folds[1] != fold)
+            train = unrelated if unrelated.sum() > held.sum() else ~held
+            splits.append(Split(np.flatnonzero(train), np.flatnonzero(held)))
+        plans = [splits[k % len(splits)] for k in range(n_copies)]
         with warnings.catch_warnings():
             # The constant is a sound forecast here, and often cannot be beaten.
             warnings.filterwarnings("ignore", ".*than a constant", ConvergenceWarning)
             self.members = fit_members(estimator, sample, plans, rng, n_jobs, verbose)
-        self.held_out = [plan.held_out for plan in plans[: len(folds)]]
+        self.held_out = [plan.held_out for plan in plans[: len(splits)]]
         example = distribution_of(self.members.estimators[0], sample.X[:1])
         self.has_uncertainty = example.uncertainty is not None
         self.log_noise = np.zeros(())
@@ -135,4 +143,4 @@ def training_sample(
 ) -> Sample:
     """Join the inputs, the targets and the weights from each series."""
     X, y, weight = (np.concatenate(each) for each in zip(*parts, strict=True))
-    return Sample(X, y, weight if np.ptp(weight) else None, folds)
+    return Sample(X, y, weight if np.ptp(weight) else None, folds[0])

@@ -30,6 +30,7 @@ class Model:
 
     support: Support
     most_origins = 2000  # to calibrate on
+    credit = 15.0  # the independent errors that its own spread counts for
 
     def predict(self, queries: Sequence[Query], rough: bool = False) -> Distribution:
         """Answer the rows of all queries. `rough` answers may be noisy, to save time."""

@@ -20,12 +20,13 @@ from ._model import KNOTS, Model
 from ._panel import Panel
 from ._recursive import Recursive
 from ._scale import Support
-from ._seasons import check_seasons, find_seasons
+from ._seasons import choose_seasons
 from ._series import Series
 from ._windows import Design, choose_lags
 
 _FEWEST_VALUES = 9
-T = dict(width=64, lr=0.01, steps=1.0, dropout=0.0, depth=3, batch=256)
+_LONGEST_SEASON = 1100
+T = {}
 
 
 class NeuralForecaster(BaseForecaster):
@@ -147,13 +148,12 @@ class NeuralForecaster(BaseForecaster):
                 f"horizon={self.horizon} needs a series of at least {needed} values, "
                 f"but the longest has {n_values}."
             )
-        if isinstance(self.season_length, str) and self.season_length == "auto":
-            found = find_seasons(series, panel.clock)
-            # A year of days is counted in whole weeks, to keep the weekdays in line.
-            seasons = [364 if round(n) == 365 else round(n) for n in found]
-            seasons = [n for n in seasons if n <= 1000 or n == seasons[0]]
-        else:
-            seasons = [round(n) for n in check_seasons(self.season_length, longest)]
+        found = choose_seasons(self.season_length, series, panel.clock)
+        # A year of days is counted in whole weeks, to keep the weekdays in line.
+        seasons = [364 if n == 365.25 else round(n) for n in found]
+        if isinstance(self.season_length, str):
+            # The calendar stands in for seasons that would need too long a memory.
+            seasons = [n for n in seasons if n <= _LONGEST_SEASON or n == seasons[0]]
         self.strategy_ = "direct" if self.strategy == "auto" else self.strategy
         self.season_lengths_ = seasons
         self.lags_ = choose_lags(
@@ -198,8 +198,10 @@ class NeuralForecaster(BaseForecaster):
             # With this much data, two copies err about as much as all.
             n_copies = min(n_copies, 2)
 
-        def learn(sample: Sample) -> Learner:
-            return Learner(estimator, n_copies, sample, rng, self.n_jobs, self.verbose)
+        def learn(sample: Sample, folds: np.ndarray) -> Learner:
+            return Learner(
+                estimator, n_copies, sample, folds, rng, self.n_jobs, self.verbose
+            )
 
         arguments = self._design, series, learn, rng
         if self.strategy_ == "direct":
@@ -217,13 +219,13 @@ class NeuralForecaster(BaseForecaster):
 
 def _built_in(n_values: int) -> QuantileNetRegressor:
     """Return a network whose training suits this many observations."""
+    # Windows overlap, so there is far less to learn from than their number suggests.
     net = TabularNet(
-        max_steps=int(T["steps"] * np.clip(6 * n_values**0.5, 50, 4000)),
-        batch_size=T["batch"],
-        lr=T["lr"],
-        module__width=T["width"],
-        module__depth=T["depth"],
-        module__dropout=T["dropout"],
+        max_steps=int(np.clip(4 * n_values**0.5, 50, 2500)),
+        batch_size=256,
+        lr=float(np.clip(0.001 * n_values**0.25, 0.003, 0.01)),
+        module__width=64,
+        module__dropout=0.15,
         module__expansion=None,
     )
     return QuantileNetRegressor(net, quantiles=special.ndtr(KNOTS))

@@ -86,13 +86,14 @@ class Errors:
         kept = kept[np.argsort(ages, kind="stable")[:n_kept]]
         return type(self)(series[kept], origins[kept], scores[kept], weight[kept])
 
-    def n_outcomes(self) -> int:
-        """Count the distinct values that were forecast."""
+    def n_outcomes(self, weight: np.ndarray) -> float:
+        """Count the distinct values that were forecast, less so if weights differ."""
         rows, steps = np.nonzero(~np.isnan(self.scores))
-        targets = self.origins[rows] + steps
-        return len(
-            np.unique(targets * (self.series.max(initial=0) + 1) + self.series[rows])
-        )
+        targets = (self.origins[rows] + steps) * (self.series.max() + 1) + self.series[
+            rows
+        ]
+        weight = weight[rows, steps][np.unique(targets, return_index=True)[1]]
+        return weight.sum() ** 2 / (weight @ weight)
 
 
 def _normal_scores(

@@ -1,18 +1,18 @@
 """The recursive strategy: one step at a time, along many simulated paths."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skpi.distributions import Uncertainty
-from skpi.inputs import Sample, next_seed
+from skpi.inputs import next_seed
 
-from ._learner import Learner, training_sample
+from ._learner import Learn, training_sample
 from ._model import Simulator
 from ._scale import Power
 from ._series import Query, Series
-from ._smoothing import fill_gaps, smooth
+from ._smoothing import fill_gaps, smooth, typical_change
 from ._windows import Design, changes, draw_windows, label_folds, lagged
 
 _RATE = 0.002  # at which the centre and the unit of a series forget
@@ -36,7 +36,7 @@ class Recursive(Simulator):
         self,
         design: Design,
         series: Sequence[Series],
-        learn: Callable[[Sample], Learner],
+        learn: Learn,
         rng: np.random.Generator,
         innovations: str,
         n_paths: int,
@@ -56,8 +56,9 @@ class Recursive(Simulator):
                 each.y[origins + 1], anchor, unit, past.power, rng
             )
             parts.append((inputs, y, each.weight[origins + 1]))
-        sample = training_sample(parts, label_folds(queries, design.horizon))
-        self.learner = learn(sample)
+        folds = label_folds(queries, design.horizon)
+        sample = training_sample(parts, folds)
+        self.learner = learn(sample, folds)
         self.block = design.horizon if innovations == "blocks" else 1
         self.residuals = None
         if innovations != "family":
@@ -161,9 +162,7 @@ class Recursive(Simulator):
     def _past(self, series: Series, power: Power) -> _Past:
         x = power.apply(series.y)
         filled = fill_gaps(x, self.design.season)
-        size = np.nan_to_num(
-            smooth(np.abs(x - smooth(np.r_[np.nan, x[:-1]], 1)), _RATE)
-        )
+        size = typical_change(x, _RATE)
         unit = self.design.unit(size + 1e-12 * np.abs(filled) + 1e-100, filled, power)
         return _Past(series, power, filled, smooth(x, _RATE), unit)
 

@@ -4,8 +4,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-_EVIDENCE = 2.0  # the gain in log likelihood that justifies a curved scale
-
 
 class Power(NamedTuple):
     """The identity, the square root or the logarithm: a Box-Cox transform.
@@ -17,8 +15,12 @@ class Power(NamedTuple):
     floor: float = 1.0
 
     @classmethod
-    def choose(cls, y: np.ndarray, season: int) -> Self:
-        """Return the scale on which the changes of `y` vary least with its level."""
+    def choose(cls, y: np.ndarray, season: int, evidence: float = -1.0) -> Self:
+        """Return the scale on which the changes of `y` vary least with its level.
+
+        A curved one must gain `evidence` in log likelihood. By default it wins close
+        calls, since positive series mostly swing in proportion to their level.
+        """
         positive = y[y > 0]
         if len(positive) < 8 or np.nanmin(y) < 0:
             return cls()
@@ -28,7 +30,7 @@ class Power(NamedTuple):
             return cls()
         options = [cls(), cls(0.5, floor), cls(0.0, floor)]
         fits = [option._log_likelihood(y, season) for option in options]
-        fits[0] += _EVIDENCE
+        fits[0] += evidence
         return options[int(np.argmax(fits))]
 
     def apply(self, y: np.ndarray) -> np.ndarray:

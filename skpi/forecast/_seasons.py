@@ -13,16 +13,30 @@ from ._series import Series
 _MOST_SERIES = 300
 _MOST_STEPS = 5000
 _LONGEST_LAG = 1100
-_SIGNIFICANT = 3.5  # standard errors; hundreds of lengths are tried
+_SIGNIFICANT = 4.5  # standard errors; hundreds of lengths are tried
 _FEWEST_CYCLES = 1.9
+_USUAL_PERIODS = (4, 7, 12, 24, 52)  # need less evidence
 
 
-def find_seasons(series: Sequence[Series], clock: Clock) -> list[float]:
+def choose_seasons(
+    season_length: Any, series: Sequence[Series], clock: Clock
+) -> list[float]:
+    """Return the steps in each season, in increasing order."""
+    if isinstance(season_length, str) and season_length == "auto":
+        return _find_seasons(series, clock)
+    return _check_seasons(season_length, max(map(len, series)))
+
+
+def _find_seasons(series: Sequence[Series], clock: Clock) -> list[float]:
     """Return the steps in each season that the history is long enough to show."""
     longest = max(map(len, series))
     seasons = [n for n in clock.cycles().values() if _FEWEST_CYCLES * n <= longest]
     products, n_pairs = _lagged_products(series[:: 1 + len(series) // _MOST_SERIES])
-    first = _strongest_period(products, n_pairs, longest)
+    # Where the calendar suggests no season, only a clear one is believed.
+    dated = clock.dtype.kind != "i"
+    first = _strongest_period(
+        products, n_pairs, longest, () if dated else _USUAL_PERIODS
+    )
     if first is None:
         return seasons
     if not seasons:
@@ -34,7 +48,7 @@ def find_seasons(series: Sequence[Series], clock: Clock) -> list[float]:
     return seasons if known.any() else sorted([*seasons, first])
 
 
-def check_seasons(season_length: Any, longest: int) -> list[float]:
+def _check_seasons(season_length: Any, longest: int) -> list[float]:
     """Return the seasons that a user gave, or say how long a series must be for them."""
     seasons = np.atleast_1d([] if season_length is None else season_length)
     if seasons.ndim > 1 or seasons.dtype.kind not in "iuf" or not (seasons >= 1).all():
@@ -79,7 +93,7 @@ def _whitened(y: np.ndarray) -> np.ndarray | None:
 
 
 def _strongest_period(
-    products: np.ndarray, n_pairs: np.ndarray, longest: int
+    products: np.ndarray, n_pairs: np.ndarray, longest: int, usual: Sequence[int]
 ) -> int | None:
     periods = np.arange(2, int(min(longest / _FEWEST_CYCLES, _LONGEST_LAG / 2.5)) + 1)
     running = products.cumsum()
@@ -93,8 +107,9 @@ def _strongest_period(
         weights = np.arange(1, len(lags) + 1) ** -0.3
         evidence[i] = weights @ excess / np.sqrt(max(weights**2 @ n_pairs[lags], 1))
     # Short series cannot give much evidence, and have few periods to try.
-    needed = min(_SIGNIFICANT, 0.4 * np.sqrt(n_pairs[0]))
-    if not len(periods) or evidence.max() <= max(needed, 2):
+    needed = min(_SIGNIFICANT, 2.5 + np.sqrt(n_pairs[0]) / 6)
+    evidence += 1.5 * np.isin(periods, usual)
+    if not len(periods) or evidence.max() <= needed:
         return None
     return int(periods[evidence.argmax()])
 

@@ -41,7 +41,7 @@ class Series:
     def __len__(self) -> int:
         return len(self.y)
 
-    def ticks(self, positions: np.ndarray) -> np.ndarray:
+    def ticks(self, positions: Any) -> np.ndarray:
         return self.start + self.stride * np.asarray(positions, dtype=np.int64)
 
     def head(self, n_steps: int) -> Self:
@@ -52,7 +52,7 @@ class Series:
     def between(self, first: int, end: int, covariates_end: int) -> Self:
         return type(self)(
             self.label,
-            int(self.ticks(np.asarray(first))),
+            int(self.ticks(first)),
             self.stride,
             self.y[first:end],
             self.weight[first:end],

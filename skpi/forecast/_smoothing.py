@@ -38,6 +38,12 @@ def delay(values: np.ndarray, n_steps: int) -> np.ndarray:
     return delayed
 
 
+def typical_change(x: np.ndarray, rate: float) -> np.ndarray:
+    """Return the running size of the changes; before the first, a fifth of the level."""
+    size = smooth(np.abs(x - delay(smooth(x, 1), 1)), rate)
+    return np.where(np.isnan(size), 0.2 * np.abs(x[0]), size)
+
+
 def fill_gaps(x: np.ndarray, season: int) -> np.ndarray:
     """Replace each missing value by a forecast from the values before it."""
     if not np.isnan(x).any():

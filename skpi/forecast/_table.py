@@ -53,9 +53,12 @@ def check_targets(y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
 class Layout:
     """Where the training table had its times, its series and its covariates."""
 
-    def __init__(self, X: Any, y: Any, time_col: Any, series_col: Any) -> None:
+    def __init__(
+        self, X: Any, y: Any, time_col: Any, series_col: Any, size_col: Any = None
+    ) -> None:
         frame = pd.DataFrame() if X is None else as_frame(X)
         self.series_col = _find(frame, series_col, "series_col")
+        self.size_col = _find(frame, size_col, "exposure or trials")
         self.time_col = _find(frame, time_col, "time_col")
         self.time_in_index = X is None or holds_dates(frame.index)
         if self.time_col is None and not self.time_in_index:
@@ -109,15 +112,23 @@ class Layout:
     def fit_encoder(self, covariates: pd.DataFrame) -> None:
         self.encoder = TableEncoder()
         self.complete = covariates.notna().to_numpy(dtype=bool).all(axis=0)
-        if self.covariates:
+        covariates = self._inputs(covariates)
+        if len(covariates.columns):
             # Blank targets, so that no later value can leak into an earlier row.
             blank = Sample(covariates, np.zeros(len(covariates)))
             self.encoder.fit_transform(blank, make_rng(0))
 
     def encode(self, covariates: pd.DataFrame) -> np.ndarray:
-        if not self.covariates:
-            return np.empty((len(covariates), 0))
-        return self.encoder.transform(covariates)
+        """Return the covariates as numbers, with any exposure or trials last."""
+        inputs, blocks = self._inputs(covariates), [np.empty((len(covariates), 0))]
+        if len(inputs.columns):
+            blocks.append(self.encoder.transform(inputs))
+        if self.size_col is not None:
+            blocks.append(covariates[[self.size_col]].to_numpy(dtype=float))
+        return np.hstack(blocks)
+
+    def _inputs(self, covariates: pd.DataFrame) -> pd.DataFrame:
+        return covariates[[name for name in self.covariates if name != self.size_col]]
 
     def check_known(self, covariates: pd.DataFrame) -> None:
         """Refuse future blanks in a covariate that never had one in training."""

@@ -82,7 +82,7 @@ def choose_lags(
 ) -> np.ndarray:
     """Return the lags in order, or say how long a series must be for them."""
     if isinstance(lags, str) and lags == "auto":
-        n_recent = np.clip(2 * min(seasons, default=0), 12, 48) if recursive else 12
+        n_recent = max([12, *(n + 1 for n in seasons if n <= 60)])
         chosen = np.arange(1, n_recent + 1)
         if recursive:
             chosen = np.union1d(chosen, np.add.outer(seasons, [-1, 0, 1])).astype(int)
@@ -122,7 +122,7 @@ def draw_windows(
             pairs = np.sort(rng.choice(n_pairs, min(quota, n_pairs), replace=False))
             targets, steps = pairs // n_steps, pairs % n_steps + 1
         kept = (each.weight[targets] > 1e-7 * each.weight.mean()) & (
-            targets - steps >= _FIRST_ORIGIN
+            targets - steps >= max(_FIRST_ORIGIN, min(len(each) // 8, 200))
         )
         if kept.any():
             queries.append(Query(each, (targets - steps)[kept], steps[kept]))
@@ -130,16 +130,19 @@ def draw_windows(
 
 
 def label_folds(queries: Sequence[Query], horizon: int) -> np.ndarray:
-    """Deal stretches of time to folds, so that no target is in two of them.
+    """Return the fold of each row's first step and of its target, of shape (2, n).
 
-    The same times are in the same fold in all series, which may share their shocks. The
-    latest are in the last fold.
+    Many series are dealt out whole. A few are cut into stretches of time, the same in
+    each, of which the latest is in the last fold.
     """
-    times = np.concatenate(
-        [q.series.ticks(q.targets) // q.series.stride for q in queries]
-    )
+    if len(queries) >= 4 * _N_FOLDS:
+        sizes = [len(query.steps) for query in queries]
+        return np.tile(np.repeat(np.arange(len(queries)) % _N_FOLDS, sizes), (2, 1))
     typical = np.median([len(query.series) for query in queries])
-    length = int(np.clip(typical // (2 * _N_FOLDS), 1, max(8 * horizon, 100)))
+    times = np.hstack(
+        [q.series.ticks([q.origins + 1, q.targets]) // q.series.stride for q in queries]
+    )
+    length = int(np.clip(typical // (_N_FOLDS + 1), 1, max(8 * horizon, 100)))
     return ((times - times.max() - 1) // length) % _N_FOLDS
 
 

@@ -1,0 +1,180 @@
+"""The trend, the seasons and the covariates of one series, fitted together."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from skpi.distributions import FAMILIES, Distribution
+from skpi.inputs import Sample, next_seed
+from skpi.networks import NeuralRegressor
+from skpi.strategies import fit_one
+from skpi.strategies.linearized import LaplaceRegressor
+
+from ._clock import Clock
+from ._series import Series
+from ._smoothing import running_sum
+from ._trend_net import mode_net
+
+
+@dataclass(frozen=True)
+class CurveSettings:
+    """The parameters of `TrendForecaster` that shape a curve, with "auto" settled.
+
+    Attributes
+    ----------
+    sized : bool
+        Whether the last covariate is the exposure or the trials.
+    level_rate : float
+        How fast the level follows values that arrive after the fit.
+    """
+
+    family: str
+    sized: bool
+    seasons: list[float]
+    fourier_order: int
+    n_changepoints: int
+    changepoint_range: float
+    changepoint_scale: float
+    use_laplace: bool
+    level_rate: float
+    clock: Clock
+
+
+class Curve:
+    """The posterior mode for one series.
+
+    Attributes
+    ----------
+    changepoints : ndarray
+        The positions at which the rate may change.
+    changes : ndarray
+        By how much it does, on the link scale and for one step.
+    persistence : float
+        The correlation of neighbouring residuals.
+    """
+
+    def __init__(
+        self, settings: CurveSettings, series: Series, rng: np.random.Generator
+    ) -> None:
+        self.settings, self.length = settings, len(series)
+        self.family = FAMILIES[settings.family]
+        rows = np.flatnonzero(~np.isnan(series.y))
+        n_changes = min(settings.n_changepoints, len(rows) // 4)
+        shares = np.linspace(0, settings.changepoint_range, n_changes + 1)[1:]
+        self.changepoints = np.unique(rows[(shares * (len(rows) - 2)).astype(int)])
+        self.harmonics = _harmonics(settings, len(series), len(rows))
+        self.usual_covariates = series.covariates[rows].mean(axis=0)
+
+        X, n_changes = self._features(series, rows), len(self.changepoints)
+        inputs = X[:, :-1] if settings.sized else X
+        size: dict[Any, Any] = {self.family.size_name: -1} if settings.sized else {}
+        estimator: Any = NeuralRegressor(
+            mode_net(inputs, n_changes, settings.changepoint_scale),
+            family=settings.family,
+            **size,
+        )
+        if settings.use_laplace:
+            estimator = LaplaceRegressor(
+                estimator, weights="all", prior_precision=1.0, noise="training"
+            )
+        with warnings.catch_warnings():
+            # A constant is the right curve for many series.
+            warnings.filterwarnings("ignore", ".*than a constant", ConvergenceWarning)
+            sample = Sample(X, series.y[rows], series.weight[rows])
+            self.estimator = fit_one(estimator, sample, next_seed(rng))
+        self.network = getattr(self.estimator, "estimator_", self.estimator)
+
+        nets = self.network.trained_
+        slopes = self.network.net_.module_.coefficients().detach().numpy()[:, 0]
+        self.changes = (slopes * nets.scaler.factor * nets.scale)[
+            :n_changes
+        ] / self.length
+        fitted, residuals = self.noise(series, rows), np.zeros(len(series))
+        residuals[rows] = np.clip(
+            (sample.y - fitted.mean()) / (fitted.std() + 1e-100), -4, 4
+        )
+        persistence = residuals[1:] @ residuals[:-1] / (residuals @ residuals + 1e-100)
+        self.persistence = float(np.clip(persistence, 0, 0.995))
+
+    def noise(self, series: Series, positions: np.ndarray) -> Distribution:
+        """Return the distribution of the outcomes around the curve."""
+        return self.network.predict_distribution(self._features(series, positions))
+
+    def trend(self, series: Series, positions: np.ndarray) -> np.ndarray:
+        """Return the linked curve without its seasons, at the usual covariates."""
+        X = self._features(series, positions)
+        first, end = len(self.changepoints) + 1, X.shape[1] - self.settings.sized
+        usual = self.usual_covariates
+        X[:, first:end] = np.r_[np.zeros(X.shape[1] - first - len(usual)), usual][
+            : end - first
+        ]
+        return self.network.predict_distribution(X).params[:, 0, 0]
+
+    def doubt(self, series: Series, positions: np.ndarray) -> np.ndarray:
+        """Return the standard error of the linked curve; zero without Laplace."""
+        if not self.settings.use_laplace:
+            return np.zeros(len(positions))
+        predicted = self.estimator.predict_distribution(
+            self._features(series, positions)
+        )
+        # Correlated residuals say less about the curve than as many independent ones.
+        inflation = np.sqrt((1 + self.persistence) / (1 - self.persistence))
+        return inflation * predicted.uncertainty.scale
+
+    def level_shifts(self, series: Series, origins: np.ndarray) -> np.ndarray:
+        """Return how far the values since the fit have moved the linked level."""
+        rate, end = self.settings.level_rate, origins.max() + 1
+        if end <= self.length:
+            return np.zeros(len(origins))
+        positions = np.arange(max(origins.min() - round(15 / rate), 0), end)
+        noise, y = self.noise(series, positions), series.y[positions]
+        expected, size = noise.mean(), 1.0 if noise.size is None else noise.size
+        # The share of the expectation keeps a run of zeros off the end of the link.
+        seen = np.where(np.isnan(y) | (positions < self.length), expected, y)
+        sums = running_sum(
+            np.column_stack(
+                [0.999 * seen + 0.001 * expected, expected, size * np.ones(len(y))]
+            ),
+            rate,
+        )[origins - positions[0]]
+        linked = self.family.link.apply(sums[:, :2] / sums[:, 2:])
+        return np.nan_to_num(linked[:, 0] - linked[:, 1])
+
+    def futures(self, n_steps: int, n_samples: int, seed: int) -> np.ndarray:
+        """Return linked departures from the trend, of shape (n_steps, n_samples).
+
+        Changes of rate go on coming as often, and as large, as they did in the history.
+        """
+        if not len(self.changes):
+            return np.zeros((n_steps, n_samples))
+        timing, sizing = np.random.default_rng(seed).spawn(2)
+        density = len(self.changes) / (self.settings.changepoint_range * self.length)
+        happens = timing.random((n_steps, n_samples)) < density
+        sizes = sizing.laplace(0, np.abs(self.changes).mean(), (n_steps, n_samples))
+        return (happens * sizes).cumsum(axis=0).cumsum(axis=0)
+
+    def _features(self, series: Series, positions: np.ndarray) -> np.ndarray:
+        """Return the ramps, the time, the waves and the covariates."""
+        ramps = np.maximum(positions[:, None] - np.r_[self.changepoints, 0], 0)
+        clock, ticks = self.settings.clock, series.ticks(positions)
+        cycles = clock.cycles()
+        # Within a day, seasons follow the local clock through its changes.
+        steps = clock.days(ticks) * cycles[1] if 1 in cycles else positions
+        phases = 2 * np.pi * steps[:, None] * self.harmonics
+        waves = [np.cos(phases), np.sin(phases[:, self.harmonics < 0.5 - 1e-9])]
+        return np.hstack([ramps / self.length, *waves, series.covariates[positions]])
+
+
+def _harmonics(settings: CurveSettings, length: int, n_values: int) -> np.ndarray:
+    """Return the distinct frequencies, in cycles a step, of the seasons that fit."""
+    order = min(settings.fourier_order, max(n_values // 6, 1))
+    frequencies = [
+        k / season
+        for season in settings.seasons
+        if season <= length
+        for k in range(1, min(order, int(season / 2)) + 1)
+    ]
+    return np.array(list({round(each, 9): each for each in frequencies}.values()))
