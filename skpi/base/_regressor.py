@@ -45,7 +45,7 @@ class BaseIntervalRegressor(RegressorMixin, BaseEstimator):
 
     # If true, `_distribution` is only meant to be read at the fitted levels.
     _tied_to_levels = False
-    _chunk_rows = 8192
+    _chunk_rows = 4096
 
     def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
         raise NotImplementedError

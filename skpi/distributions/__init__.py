@@ -6,7 +6,7 @@ from ._distribution import Distribution, Uncertainty
 from ._family import Family
 from ._pooling import concatenate, pool
 from ._quantiles import Quantiles
-from ._spread import fit_spread
+from ._spread import fit_shrinkage, fit_spread
 
 FAMILIES: dict[str, Family] = {
     family.name: family
@@ -31,6 +31,7 @@ __all__ = [
     "Quantiles",
     "Uncertainty",
     "concatenate",
+    "fit_shrinkage",
     "fit_spread",
     "pool",
 ]

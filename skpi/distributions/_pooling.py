@@ -45,7 +45,7 @@ def concatenate(parts: Sequence[Distribution]) -> Distribution:
 
 
 def pool(
-    draws: Distribution, inner_variance: Any = 0.0, stretch: Any = None
+    draws: Distribution, inner_variance: Any = 0.0, stretch: Any = 1.0
 ) -> Distribution:
     """Treat the draws as equally plausible models, whose spread is the uncertainty.
 
@@ -58,7 +58,7 @@ def pool(
         With one draw for each model.
     inner_variance : float or ndarray of shape `draws.shape`, default=0
         The variance on the link scale that the draws do not show.
-    stretch : ndarray of shape `draws.shape`, default=None
+    stretch : float or ndarray that broadcasts to `draws.shape`, default=1
         A factor on the disagreement, as it enters the distribution of an outcome.
 
     Returns
@@ -87,18 +87,16 @@ def pool(
     mean = draws._average(rates)
     known = Uncertainty(family.link.apply(mean), scale, n_draws - 1.0)
     if not isinstance(family, Quantiles):
-        if stretch is not None:
+        if np.any(stretch != 1):
             draws = replace(draws, params=draws.params.copy(), point=draws.mean())
-            draws.params[..., 0] += (stretch[..., None] - 1) * deviations
+            draws.params[..., 0] += (np.asarray(stretch)[..., None] - 1) * deviations
         return replace(draws, uncertainty=known)
 
     shares = np.full(n_draws, 1 / n_draws) if draws.weights is None else draws.weights
     averaged = np.einsum("...d,...dq->...q", shares, draws.params)
     medians = draws.params[..., family.middle] - averaged[..., [family.middle]]
     disagreement = np.sqrt(draws._average(medians**2))
-    if stretch is not None:
-        disagreement *= stretch
-    params = family.add_noise(averaged, disagreement)
+    params = family.add_noise(averaged, stretch * disagreement)
     if draws.size is not None:
         known = known._replace(loc=mean / draws.size, scale=scale / draws.size)
     return Distribution(

@@ -158,11 +158,13 @@ class Quantiles(Family):
     def widen(self, params: np.ndarray, log_factor: Any) -> np.ndarray:
         """Stretch the quantiles away from the median."""
         median, offsets = self._centred(params)
-        return median[..., None] + np.exp(log_factor)[..., None] * offsets
+        offsets *= np.exp(log_factor)[..., None]
+        return np.add(offsets, median[..., None], out=offsets)
 
     def rescale(self, params: np.ndarray, shift: Any, scale: Any) -> np.ndarray:
         """Return the quantiles of ``shift + scale * y``."""
-        return np.asarray(shift)[..., None] + np.asarray(scale)[..., None] * params
+        scaled = np.asarray(scale)[..., None] * params
+        return np.add(scaled, np.asarray(shift)[..., None], out=scaled)
 
     def add_noise(self, params: np.ndarray, std: np.ndarray) -> np.ndarray:
         """Approximate the quantiles after independent normal noise is added."""

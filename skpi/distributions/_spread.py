@@ -5,6 +5,7 @@ import numpy as np
 from ._distribution import Distribution
 
 _MOST_ROWS = 20_000
+_LARGEST_MODEL_SHARE = 0.8  # of the width, that disagreement may take up
 
 
 def fit_spread(
@@ -75,3 +76,39 @@ def fit_spread(
         enough = coverage(middle) >= wanted
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
     return high
+
+
+def fit_shrinkage(
+    pooled: Distribution, y: np.ndarray, weight: np.ndarray | None = None
+) -> np.ndarray:
+    """Find how far to draw pooled models together to leave room for noise.
+
+    Models can disagree by more than their average errs. No amount of noise then gives
+    the right coverage.
+
+    Parameters
+    ----------
+    pooled : Distribution
+        From `pool`, for rows that the models were not trained on.
+    y : ndarray of shape (n,) or (n, m)
+    weight : ndarray of shape (n,), default=None
+
+    Returns
+    -------
+    factor : ndarray of shape () or (m,)
+        At most one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skpi.distributions import FAMILIES, Distribution, fit_shrinkage, pool
+    >>> rng = np.random.default_rng(0)
+    >>> draws = Distribution(FAMILIES["normal"], rng.normal(size=(100, 20, 2)))
+    >>> float(fit_shrinkage(pool(draws), rng.normal(0, 5, size=100)))
+    1.0
+    """
+    if pooled.uncertainty is None:
+        return np.ones(y.shape[1:])
+    disagreement = Distribution.normal(pooled.mean(), pooled.band_std())
+    enough = np.exp(fit_spread(disagreement, y, weight))
+    return np.minimum(1.0, _LARGEST_MODEL_SHARE * enough)

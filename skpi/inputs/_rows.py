@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-_CHUNK_ROWS = 8192
+_CHUNK_ROWS = 4096
 
 
 def _indexable(X: Any) -> Any:

@@ -1,4 +1,7 @@
-"""Batched prediction, in float64 so that a row's result ignores its neighbours."""
+"""Batched prediction, in which a row's result does not depend on its neighbours.
+
+In float32 it would, by rounding, so modules run in float64 unless shown not to need it.
+"""
 
 import copy
 from collections.abc import Sequence
@@ -12,9 +15,10 @@ from torch import Tensor, nn
 from ._allocator import keep_freed_memory
 from ._objective import as_matrix
 from ._stack import ModuleStack, stack_modules
+from ._tabular_mlp import TabularMLP
 
 _BLOCK_ROWS = 1024  # keeps a small net's activations in the cache
-_MOST_ROWS_TO_STACK = 64  # beyond this the overhead of a loop no longer matters
+_STACK_ROWS = 256  # the same for a stack
 
 
 def float64_copy(module: nn.Module, example: Tensor) -> tuple[nn.Module, torch.dtype]:
@@ -41,6 +45,15 @@ def run_module(module: nn.Module, X: Tensor) -> Tensor:
     return torch.cat(blocks).cpu().double()
 
 
+@torch.no_grad()
+def _run_stack(stack: ModuleStack, X: Tensor, n_members: int) -> Tensor:
+    # Very few rows would take another route through the matrix product.
+    padded = torch.cat([X, X[:1].expand(-len(X) % 8, *X.shape[1:])])
+    blocks = padded.to(next(stack.parameters()).device).split(_STACK_ROWS)
+    outputs = [stack(block.expand(n_members, *block.shape)) for block in blocks]
+    return torch.cat(outputs, dim=1)[:, : len(X)].cpu().double()
+
+
 class Predictor:
     """Map scaled inputs (n, ...) to the outputs (K, n, n_outputs) of K modules.
 
@@ -61,6 +74,10 @@ class Predictor:
     def __call__(self, X: np.ndarray, wanted: np.ndarray | None = None) -> Tensor:
         """Run the modules; with `wanted`, of shape (n, K), other outputs are zero."""
         keep_freed_memory()
+        if wanted is None and self._float32_stack is not None:
+            return _run_stack(
+                self._float32_stack, torch.from_numpy(X).float(), self._size
+            )
         modules = [module for module, _ in self._copies]
         inputs = torch.from_numpy(X).to(self._copies[0][1])
         if wanted is not None:
@@ -70,17 +87,34 @@ class Predictor:
                 rows = torch.from_numpy(np.flatnonzero(wanted[:, k]))
                 outputs[k, rows] = run_module(modules[k], inputs[rows])
             return outputs
-        if len(X) > _MOST_ROWS_TO_STACK or len(modules) == 1 or self._stack is None:
+        if len(X) > _STACK_ROWS or len(modules) == 1 or self._stack is None:
             return torch.stack([run_module(module, inputs) for module in modules])
-        with torch.no_grad():
-            inputs = inputs.to(self.nets[0].device).expand(len(modules), *X.shape)
-            return self._stack(inputs).cpu().double()
+        return _run_stack(self._stack, inputs, self._size)
 
     def select(self, members: Sequence[int]) -> "Predictor":
         """Return the predictor of some of the nets."""
         selected = Predictor([self.nets[k] for k in members], self.example)
         selected._copies = [self._copies[k] for k in members]
         return selected
+
+    @property
+    def _size(self) -> int:
+        return len(self.nets)
+
+    @cached_property
+    def _float32_stack(self) -> ModuleStack | None:
+        """The built-in nets in float32, if here that gives a row one result always."""
+        modules = [net.module_ for net in self.nets]
+        if self._size == 1 or type(modules[0]) is not TabularMLP:
+            return None
+        stack = stack_modules(modules, self.example.to(self.nets[0].device))
+        if stack is None:
+            return None
+        generator = torch.Generator().manual_seed(0)
+        X = torch.randn(_STACK_ROWS + 9, self.example.shape[1], generator=generator)
+        whole = _run_stack(stack, X, self._size)
+        pieces = [_run_stack(stack, x, self._size) for x in X.tensor_split([1, 12, 60])]
+        return stack if torch.equal(whole, torch.cat(pieces, dim=1)) else None
 
     @cached_property
     def _copies(self) -> list[tuple[nn.Module, torch.dtype]]:

@@ -8,8 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-_RAMPS_FOR_INPUT = 8
-_FEWEST_RAMPS, _MOST_RAMPS = 48, 160  # over all inputs
 _MOST_TO_DECORRELATE = 32
 
 
@@ -54,8 +52,10 @@ def _differences(values: np.ndarray) -> list[tuple[np.ndarray, float]]:
 
 def _ramps(values: np.ndarray) -> list[tuple[np.ndarray, float]]:
     n_rows, n_columns = values.shape
-    n_ramps = np.clip(_RAMPS_FOR_INPUT * n_columns, _FEWEST_RAMPS, _MOST_RAMPS)
-    n_bins = min(n_ramps // max(n_columns, 1), n_rows // 8)
+    # Eight for each column; more if there are few columns and rows enough to fit them,
+    # and fewer if the first layer would grow too wide.
+    n_ramps = np.clip(8 * n_columns, np.clip(n_rows // 50, 48, 96), 160)
+    n_bins = min(n_ramps // max(n_columns, 1), n_rows // 8, 48)
     if n_bins < 2:
         return []
     quantiles = np.quantile(values, np.linspace(0, 1, n_bins + 1), 0, method="nearest")

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_scalar
 
 from skpi.base import BaseIntervalRegressor
-from skpi.distributions import Distribution, fit_spread, pool
+from skpi.distributions import Distribution, fit_shrinkage, fit_spread, pool
 from skpi.inputs import Sample, hold_out, next_seed
 from skpi.networks import BaseNetwork, as_estimator, inherit_tags, is_frozen
 from skpi.nn import TabularNet
@@ -22,7 +22,6 @@ from ._members import fit_members
 
 _BUILT_IN_DROPOUT = 0.05
 _MOST_ROWS_FOR_NOISE = 5000
-_LARGEST_MODEL_SHARE = 0.8  # of the held-out error, as a standard deviation
 
 
 class DropoutRegressor(BaseIntervalRegressor):
@@ -108,10 +107,7 @@ class DropoutRegressor(BaseIntervalRegressor):
         part = sample.take(rows[:: 1 + len(rows) // _MOST_ROWS_FOR_NOISE])
         # The dropout rate is chosen to regularise, and knows nothing of the errors.
         self.shrinkage_ = 1.0
-        draws = self._draws(part.X)
-        disagreement = Distribution.normal(draws.mean(), draws.band_std())
-        enough = np.exp(fit_spread(disagreement, part.y, part.weight))
-        self.shrinkage_ = min(1.0, _LARGEST_MODEL_SHARE * float(enough))
+        self.shrinkage_ = float(fit_shrinkage(self._draws(part.X), part.y, part.weight))
         self.spread_ = fit_spread(self._draws(part.X), part.y, part.weight)
 
     def _fit_network(

@@ -8,7 +8,13 @@ import numpy as np
 from sklearn.utils import Tags, check_scalar
 
 from skpi.base import BaseIntervalRegressor
-from skpi.distributions import Distribution, concatenate, fit_spread, pool
+from skpi.distributions import (
+    Distribution,
+    concatenate,
+    fit_shrinkage,
+    fit_spread,
+    pool,
+)
 from skpi.inputs import Sample, Split, draw_splits, row_chunks
 from skpi.networks import as_estimator, inherit_tags
 
@@ -60,18 +66,23 @@ class BaseEnsemble(BaseIntervalRegressor):
         if len(rows) > _MOST_OOB_ROWS:
             rows = np.sort(rng.choice(rows, _MOST_OOB_ROWS, replace=False))
         part = sample.take(rows)
-        predicted = concatenate(
-            [
-                self._pool_unseen(X, unseen[rows[positions]])
-                for positions, X in row_chunks(part.X)
-            ]
-        )
+        self.shrinkage_ = np.ones(sample.y.shape[1:])
+        predicted = self._pool_unseen(part.X, unseen[rows])
+        self.shrinkage_ = fit_shrinkage(predicted, part.y, part.weight)
+        if (self.shrinkage_ < 1).any():
+            predicted = self._pool_unseen(part.X, unseen[rows])
         self.spread_ = fit_spread(predicted, part.y, part.weight)
         self.oob_rows_ = rows if sample.source is None else sample.source[1][rows]
         self.oob_distribution_ = predicted.widen(self.spread_)
 
     def _pool_unseen(self, X: Any, unseen: np.ndarray) -> Distribution:
         """Predict each row with those members that were not trained on it."""
+        chunks = row_chunks(X)
+        return concatenate(
+            [self._pool_chunk(part, unseen[rows]) for rows, part in chunks]
+        )
+
+    def _pool_chunk(self, X: Any, unseen: np.ndarray) -> Distribution:
         draws, inner_variance = self.members_.draws(X, unseen)
         n_all = unseen.shape[1]
         per_row = (len(unseen), *[1] * (len(draws.shape) - 1))
@@ -86,10 +97,12 @@ class BaseEnsemble(BaseIntervalRegressor):
         # their disagreement to make up for both lets the noise carry over.
         few = np.maximum(unseen.sum(axis=1), 2).reshape(per_row)
         stretch = np.sqrt((1 - 2 / max(n_all, 2) + 1 / few) / (1 - 1 / few))
-        return pool(replace(draws, weights=weights), inner_variance, stretch)
+        return pool(
+            replace(draws, weights=weights), inner_variance, stretch * self.shrinkage_
+        )
 
     def _distribution(self, X: Any) -> Distribution:
-        return pool(*self.members_.draws(X)).widen(self.spread_)
+        return pool(*self.members_.draws(X), self.shrinkage_).widen(self.spread_)
 
 
 class EnsembleRegressor(BaseEnsemble):
