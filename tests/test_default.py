@@ -146,13 +146,24 @@ def test_awkward_noise_is_covered(kind):
     assert (interval.min() == 0) == (kind == "zeros")
 
 
-def test_cases_unlike_any_in_training_are_still_covered():
+@pytest.mark.parametrize("n_seen", [0, 1])
+def test_cases_that_training_barely_saw_are_still_covered(n_seen):
     X, y = wavy(1500)
     frame = pd.DataFrame(X, columns=list("abc")).assign(kind=list("xyz") * 500)
+    frame.loc[frame.index < n_seen, ["b", "kind"]] = np.nan, "typo"
     y = y + 2 * np.resize([-1, 0, 1], 1500)
     model = IntervalRegressor(n_estimators=5, random_state=0).fit(frame[:600], y[:600])
     for unknown in ({"b": np.nan}, {"kind": "new"}):
         assert picp(y[600:], bounds(model, frame[600:].assign(**unknown))) > 0.85
+
+
+def test_a_few_wild_codes_do_not_flatten_a_column():
+    frame, y = shop_table(300)
+    frame["day"] = frame.day.dt.strftime("%Y-%m-%d")
+    frame.loc[:2, ["price", "day"]] = 99999999, "9999-12-31"
+    price = encode(frame, y)[:, 0]
+    assert price[3:].std() > 0.2 * price.std()
+    assert price[:3].min() > price[3:].max()
 
 
 def test_the_knobs_need_no_nested_names_and_update_recalibrates():

@@ -1,5 +1,6 @@
 """What calibrators share: held-out errors, updates, and the implied distribution."""
 
+import warnings
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from skpi.networks import as_estimator, inherit_tags
 from skpi.strategies import predict_held_out
 
 from ._history import History
-from ._rank import check_enough_rows, effective_rows
+from ._rank import check_enough_rows, effective_rows, independent_rows, rows_needed
 from ._scores import TABLE_LEVELS
 
 
@@ -96,6 +97,23 @@ class BaseCalibrator(BaseIntervalRegressor):
         self.history_ = history.take(np.argsort(rows, kind="stable"))
         self.miss_ratio_ = 1.0
         self._output_shape = sample.y.shape[1:]
+        self._allowance = 0.0
+        if sample.groups is not None:
+            errors = sample.y[rows] - np.concatenate([p.mean() for p in predictions])
+            self._allow_for_groups(errors, sample.groups[rows])
+
+    def _allow_for_groups(self, errors: np.ndarray, groups: np.ndarray) -> None:
+        """Raise the level as the conformal rank would for fewer, independent rows."""
+        n_rows, level = independent_rows(errors, groups), self.levels_.max()
+        self._allowance = 1 / n_rows - 1 / len(errors)
+        if n_rows < rows_needed(level):
+            warnings.warn(
+                f"The {len(np.unique(groups))} held-out group(s) tell as much as about "
+                f"{n_rows:.0f} independent rows, and confidence_level={level:g} needs "
+                f"{rows_needed(level)}. The largest error is used, but new groups may "
+                "be covered less. Hold out more groups, for example with cv=5.",
+                stacklevel=2,
+            )
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from realised errors, without refitting the model.
@@ -184,8 +202,9 @@ class BaseCalibrator(BaseIntervalRegressor):
             growth = special.ndtri((1 + level) / 2) / special.ndtri((1 + highest) / 2)
             return ends.mean(axis=0) + growth * (ends - ends.mean(axis=0))
         adapted = level
-        if self.miss_ratio_ != 1:
-            adapted = min(max(1 - self.miss_ratio_ * (1 - level), 1e-3), highest)
+        if self.miss_ratio_ != 1 or self._allowance:
+            adapted = (1 - self.miss_ratio_ * (1 - level)) * (1 + self._allowance)
+            adapted = min(max(adapted, 1e-3), highest)
         return self._ends(predicted, group, level, adapted)
 
     def _group(self, label: int) -> History:

@@ -63,3 +63,14 @@ class SortedScores:
         # The next row is taken to weigh as much as a row drawn by weight.
         below = (self.cumulative < level * (1 + 1 / self.n_rows) - 1e-12).sum(axis=0)
         return np.take_along_axis(self.scores, np.minimum(below, n - 1)[None], 0)[0]
+
+
+def independent_rows(errors: np.ndarray, groups: np.ndarray) -> float:
+    """Return how many independent rows would tell as much as these grouped ones."""
+    errors = errors.reshape(len(errors), -1)
+    limit = np.quantile(np.abs(errors), 0.95, axis=0)
+    errors = np.clip(errors, -limit, limit) / np.maximum(limit, 1e-150)
+    # The variance of a sum, over what it would be without the groups.
+    sums = np.array([np.bincount(groups, column) for column in errors.T])
+    inflation = (sums**2).sum() / max((errors**2).sum(), 1e-300)
+    return len(errors) / max(inflation, 1.0)

@@ -48,14 +48,14 @@ class Support:
     def widen(
         self, predicted: Distribution, X: np.ndarray, guessed: np.ndarray
     ) -> Distribution:
-        """Add the doubt to quantiles. `guessed` marks entries of X that are unknown."""
+        """Add the doubt to quantiles. `guessed` says how far X is made up."""
         distance = np.maximum(np.maximum(self.low - X, X - self.high), 0)
         for j, edges in self.gaps.items():
             after = np.searchsorted(edges, X[:, j])
             inside = np.flatnonzero(after % 2)
             x, after = X[inside, j], after[inside]
             distance[inside, j] = np.minimum(x - edges[after - 1], edges[after] - x)
-        distance = np.where(guessed, self.std, _SHARE_OF_SLOPE * distance)
+        distance = np.maximum(guessed * self.std, _SHARE_OF_SLOPE * distance)
         if not distance.any():
             return predicted
         doubt = np.sqrt(distance**2 @ self.slopes**2)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-_DAY = pd.Timedelta(days=1)
-_EPOCH = pd.Timestamp(0)
+_DAY = pd.Timedelta(days=1).as_unit("s")
+_EPOCH = pd.Timestamp(0).as_unit("s")
 _CYCLES_IN_DAYS = (1.0, 7.0, 365.2425)
 
 
@@ -78,8 +78,8 @@ def cycles_in(days: np.ndarray) -> list[float]:
 def warn_about_text(name: Any, example: str) -> None:
     warnings.warn(
         f"Column {name!r} is text that seldom repeats, such as {example!r}, so little "
-        "can be learned from it. If it holds dates or numbers, convert it with "
-        "pandas.to_datetime or pandas.to_numeric; only ISO dates and plain numbers are "
-        "read as such.",
+        "can be learned from it. Only ISO dates and plain numbers are read as such: "
+        "convert others with pandas.to_datetime, or read_csv's `thousands` and "
+        "`decimal`.",
         stacklevel=2,
     )

@@ -12,6 +12,7 @@ from skpi.inputs import Sample, draw_splits
 
 from ._columns import as_days, as_numbers, as_text, cycles_in, kinds_of, warn_about_text
 from ._effects import Effects, cross_fit, unexplained
+from ._gaps import Gaps
 
 _MOST_INDICATORS = 16  # for one column: its commonest categories
 _FEWEST_ROWS = 3  # for a category to get an indicator
@@ -25,8 +26,14 @@ class _Plan:
     kinds: list[str]
     cycles: list[float] = field(default_factory=list)
     levels: pd.Index | None = None
-    has_rare_levels: bool = False
     has_many_levels: bool = False
+
+    def indicators(self) -> list[bool]:
+        """Tell which of the encoded columns are indicators of a category."""
+        n_values = 0 if "category" in self.kinds else 1 + 2 * len(self.cycles)
+        return [False] * n_values + [True] * (
+            0 if self.levels is None else len(self.levels)
+        )
 
     def values(self, column: pd.Series) -> np.ndarray:
         return (as_days if "date" in self.kinds else as_numbers)(column)
@@ -46,7 +53,7 @@ class TableEncoder:
     an indicator each; a column with more also gets each category's effect on the
     target and its support, which for a training row are computed without its own fold.
 
-    Numbers without missing values pass through unchanged, whatever their shape.
+    Numbers without missing or wild values pass through unchanged, whatever their shape.
     """
 
     def fit_transform(self, sample: Sample, rng: np.random.Generator) -> Any:
@@ -56,12 +63,12 @@ class TableEncoder:
         if all(plan.kinds == ["number"] for plan in self.plans or []):
             self.plans = None
         numbers, labels = self._read(sample.X)
-        self.medians: np.ndarray | None = None
+        self.gaps = None
         if sparse.issparse(numbers) or numbers.ndim != 2:
             return numbers
-        self.medians = pd.DataFrame(numbers).median().fillna(0).to_numpy()
-        self.has_gaps = np.isnan(numbers).any(axis=0)
-        numbers = self._fill(numbers)
+        is_indicator = [flag for plan in self.plans or [] for flag in plan.indicators()]
+        self.gaps = Gaps(numbers, np.array(is_indicator or False))
+        numbers = self.gaps.fill(numbers)
         self.effects: list[Effects] = []
         if not labels:
             return numbers
@@ -77,23 +84,16 @@ class TableEncoder:
         return self.transform_and_flag(X)[0]
 
     def transform_and_flag(self, X: Any) -> tuple[Any, Any]:
-        """Also mark the entries that are guesses, for want of such training rows."""
+        """Also say how much of a guess each entry is, from zero to one."""
         numbers, labels = self._read(X)
-        if self.medians is None:
-            return numbers, False
+        if self.gaps is None:
+            return numbers, 0.0
         pairs = zip(self.effects, labels, strict=True)
         effects = [each.transform(column) for each, column in pairs]
-        encoded = np.hstack([self._fill(numbers), *effects])
-        guessed = np.zeros(encoded.shape, dtype=bool)
-        guessed[:, : numbers.shape[1]] = np.isnan(numbers) & ~self.has_gaps
+        encoded = np.hstack([self.gaps.fill(numbers), *effects])
+        guessed = np.zeros(encoded.shape)
+        guessed[:, : numbers.shape[1]] = np.isnan(numbers) * self.gaps.novelty
         return encoded, guessed
-
-    def _fill(self, numbers: np.ndarray) -> np.ndarray:
-        assert self.medians is not None
-        missing = np.isnan(numbers)
-        return np.hstack(
-            [np.where(missing, self.medians, numbers), missing[:, self.has_gaps]]
-        )
 
     def _read(self, X: Any) -> tuple[Any, list[np.ndarray]]:
         """Return numbers with NaN for gaps, and the columns of many categories."""
@@ -109,10 +109,8 @@ class TableEncoder:
             if plan.levels is not None:
                 categories = plan.categories(column)
                 codes = plan.levels.get_indexer(categories)
-                # With no rare category in training, a new one is like a missing value.
-                other = 0.0 if plan.has_rare_levels else np.nan
                 blocks += [
-                    np.where(codes < 0, other, codes == code)
+                    np.where(codes < 0, np.nan, codes == code)
                     for code in range(len(plan.levels))
                 ]
                 if plan.has_many_levels:
@@ -128,7 +126,6 @@ def _plan(name: Any, column: pd.Series) -> _Plan:
         counts = pd.Series(plan.categories(column)).value_counts()
         common = counts[counts >= _FEWEST_ROWS]
         plan.levels = pd.Index(sorted(common.index[:_MOST_INDICATORS]), dtype=object)
-        plan.has_rare_levels = len(counts) > len(plan.levels)
         plan.has_many_levels = len(counts) > _MOST_INDICATORS
         written = counts.drop("", errors="ignore")
         if plan.has_many_levels and len(written) > written.sum() / 2:

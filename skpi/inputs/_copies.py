@@ -16,14 +16,14 @@ def label_copies(X: Any, y: np.ndarray) -> np.ndarray | None:
     targets = y.reshape(len(y), -1)
     if len(pd.unique(targets[:, 0])) == len(y):
         return None
-    hashes = pd.DataFrame(
-        {
-            position: pd.util.hash_pandas_object(
-                pd.Series(column), index=False, categorize=False
-            ).to_numpy()
-            for position, column in enumerate([*_columns(X), *targets.T])
-        }
-    )
+    columns = [pd.Series(column) for column in _columns(X)]
+    hashed = [_hash(column) for column in columns]
+    # A row number or a time stamp would tell copies apart.
+    hashed = [h for h, c in zip(hashed, columns, strict=True) if not _is_key(c, h)]
+    if not hashed:
+        return None
+    hashed += [_hash(pd.Series(target)) for target in targets.T]
+    hashes = pd.DataFrame(np.column_stack(hashed))
     _, first, labels, repeats = np.unique(
         pd.util.hash_pandas_object(hashes, index=False).to_numpy(),
         return_index=True,
@@ -41,6 +41,18 @@ def label_copies(X: Any, y: np.ndarray) -> np.ndarray | None:
         return None
     # Labels follow position, not value, so that rescaling X or y keeps the splits.
     return np.where(copied[labels], first[labels], np.arange(len(y)))
+
+
+def _hash(column: pd.Series) -> np.ndarray:
+    column = column.astype(str) if column.dtype == object else column
+    return pd.util.hash_pandas_object(column, index=False, categorize=False).to_numpy()
+
+
+def _is_key(column: pd.Series, hashes: np.ndarray) -> bool:
+    if len(pd.unique(hashes)) < len(hashes):
+        return False
+    column = column.infer_objects()
+    return column.dtype.kind != "f" or not (column % 1).any()
 
 
 def _columns(X: Any) -> list[Any]:

@@ -20,7 +20,9 @@ def count_rows(X: Any) -> int:
     if not hasattr(X, "shape"):
         return len(X)
     if not X.shape:
-        raise ValueError(f"X must have a row for each sample, got {X!r}.")
+        raise ValueError(
+            f"X must have a row for each sample, got a {type(X.item()).__name__}."
+        )
     return X.shape[0]
 
 

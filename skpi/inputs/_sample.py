@@ -45,7 +45,11 @@ class Sample:
         """Check the arguments of `fit`, and leave out rows that weigh nothing."""
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None.")
-        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        try:
+            y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        except ValueError as error:
+            error.add_note("y must hold a finite number in each row.")
+            raise
         if y.shape[1:] == (1,):
             y = y[:, 0]
         if count_rows(X) != len(y):

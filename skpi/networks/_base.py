@@ -1,6 +1,5 @@
 """What all networks share: scaling, splitting, training and setting the spread."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,11 +8,10 @@ import numpy as np
 import torch
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
-from skorch import NeuralNet
 
 from skpi.base import BaseIntervalRegressor
-from skpi.distributions import Distribution, Family, concatenate, fit_spread
-from skpi.inputs import Sample, Split, draw_splits, next_seed, take_rows
+from skpi.distributions import Distribution, Family
+from skpi.inputs import Sample, Split, draw_splits, next_seed
 from skpi.nn import (
     Member,
     NetRecipe,
@@ -21,17 +19,16 @@ from skpi.nn import (
     Predictor,
     TensorRows,
     as_net,
-    reads_ids,
+    layout_of,
     train,
     validation_cv,
 )
 
+from ._frozen import adopt_frozen
+from ._noise import fit_spreads
 from ._scaling import InputScaler, numeric_inputs, target_scale
-from ._skill import warn_if_constant, warn_if_overdispersed
 from ._trained import TrainedNets, check_size
 from ._warp import Warp
-
-_MOST_ROWS_FOR_SPREAD = 10_000
 
 
 class BaseNetwork(BaseIntervalRegressor):
@@ -73,43 +70,10 @@ class BaseNetwork(BaseIntervalRegressor):
 
     def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
         if isinstance(self.net, FrozenEstimator):
-            self.trained_ = self._adopt_frozen(sample)
+            objective = self._objective(sample.y.reshape(len(sample), -1), None)
+            self.trained_ = adopt_frozen(self.net.estimator, objective, sample)
         else:
             self.trained_ = self.train_copies(sample, [np.arange(len(sample))], rng)
-
-    def _adopt_frozen(self, sample: Sample) -> TrainedNets:
-        """Keep a trained net on its own scale, and take its noise from `sample`."""
-        net = copy.deepcopy(self.net.estimator)
-        if not (isinstance(net, NeuralNet) and net.initialized_):
-            raise TypeError("net=FrozenEstimator(...) must hold a trained skorch net.")
-        shape = sample.y.shape[1:]
-        objective = self._objective(sample.y.reshape(len(sample), -1), None)
-        if objective.point_loss is None:
-            raise ValueError(
-                "A frozen net predicts only a mean, so it needs NeuralRegressor with "
-                "family='normal' and dispersion='constant'."
-            )
-        example = numeric_inputs(take_rows(sample.X, np.arange(4) % len(sample)))
-        ids = reads_ids(net, example.shape[-1]) and (example % 1 == 0).all()
-        dtype = torch.long if ids else next(net.module_.parameters()).dtype
-        nets = TrainedNets(
-            Predictor([net], torch.tensor(example, dtype=dtype)),
-            objective,
-            InputScaler(),
-            shift=np.zeros(shape),
-            scale=np.ones(shape),
-            spreads=np.zeros((*shape, 1)),
-            held_out=[np.arange(len(sample))],
-        )
-        if (n_outputs := nets.predictor(example).shape[-1]) != objective.n_outputs:
-            raise ValueError(
-                f"The frozen net has {n_outputs} outputs, but y has "
-                f"{objective.n_outputs}."
-            )
-        # Start from the scale of y, which is where the search for the spread looks.
-        start = np.log(target_scale(sample.y)[1])[..., None]
-        nets = replace(nets, spreads=start)
-        return replace(nets, spreads=start + _fit_spreads(nets, [0], sample))
 
     def _distribution(self, X: Any) -> Distribution:
         return self.trained_.distribution(X)
@@ -157,7 +121,7 @@ class BaseNetwork(BaseIntervalRegressor):
             warp=warp,
         )
         level = np.max(self.confidence_level) if self._tied_to_levels else 0.9
-        spreads = _fit_spreads(everyone, judges, sample, level)
+        spreads = fit_spreads(everyone, judges, sample, level)
         return replace(everyone.select(kept), spreads=spreads)
 
     def untrained_module(self, sample: Sample) -> tuple[torch.nn.Module, torch.Tensor]:
@@ -174,8 +138,8 @@ class BaseNetwork(BaseIntervalRegressor):
         self, sample: Sample
     ) -> tuple[TensorRows, InputScaler, np.ndarray, np.ndarray]:
         X, y, family = numeric_inputs(sample.X), sample.y, self._family()
-        keep_ids = reads_ids(as_net(self.net), X.shape[-1])
-        scaler = InputScaler.fit(X, self._size_column(sample.X), keep_ids)
+        layout = layout_of(as_net(self.net), X)
+        scaler = InputScaler.fit(X, self._size_column(sample.X), layout)
         X, size = scaler.transform(X)
         check_size(size, family.size_name)
         targets = y.reshape(len(y), -1)
@@ -184,7 +148,7 @@ class BaseNetwork(BaseIntervalRegressor):
         if family.link.name == "identity":
             shift, scale = target_scale(y)
         weight = None if sample.weight is None else sample.weight / sample.weight.mean()
-        dtype = torch.long if keep_ids and scaler.keeps_all else torch.float32
+        dtype = torch.long if layout.needs_integers else torch.float32
         data = TensorRows(
             torch.from_numpy(X).to(dtype),
             _as_columns((y - shift) / scale),
@@ -206,23 +170,3 @@ def _divide(
     part = sample if np.array_equal(rows, np.arange(len(sample))) else sample.take(rows)
     inner = draw_splits(0.2 if cv is None else cv, part, rng)[0]
     return Split(rows[inner.train], rows[inner.held_out])
-
-
-def _fit_spreads(
-    nets: TrainedNets, judges: list[int], sample: Sample, level: float = 0.9
-) -> np.ndarray:
-    """Set the noise of each of the `judges` on the rows that it held out."""
-    spreads, predicted, seen = [], [], []
-    for k in judges:
-        rows = nets.held_out[k][:: 1 + len(nets.held_out[k]) // _MOST_ROWS_FOR_SPREAD]
-        part = sample.take(rows)
-        distribution = nets.select([k]).distribution(part.X)
-        spreads.append(fit_spread(distribution, part.y, part.weight, level))
-        predicted.append(distribution.widen(spreads[-1]))
-        seen.append(rows)
-    rows = np.concatenate(seen)
-    n_repeats = len(rows) / len(np.unique(rows))
-    held_out = concatenate(predicted)
-    warn_if_constant(held_out, sample.y[rows], n_repeats)
-    warn_if_overdispersed(held_out, sample.y[rows])
-    return np.stack(spreads, axis=-1)

@@ -9,6 +9,7 @@ from sklearn.utils import Tags, check_scalar
 from skpi.base import BaseIntervalRegressor
 from skpi.distributions import Distribution, Uncertainty, fit_spread
 from skpi.inputs import Sample, Split, draw_splits, hold_out, row_chunks
+from skpi.nn import Layout
 
 from ._ridge import PENALTIES, RidgePath, moments_of, predict_unseen
 from ._scaling import InputScaler, numeric_inputs, target_scale
@@ -79,7 +80,7 @@ class RVFLRegressor(BaseIntervalRegressor):
     def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
         check_scalar(self.n_hidden, "n_hidden", Integral, min_val=0)
         X = _table(sample.X)
-        self.scaler_ = InputScaler.fit(X, None, keep_ids=False)
+        self.scaler_ = InputScaler.fit(X, None, Layout())
         X = self.scaler_.transform(X)[0]
         self.shift_, self.scale_ = target_scale(sample.y)
         y = ((sample.y - self.shift_) / self.scale_).reshape(len(X), -1)

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from skpi.inputs import column_of
+from skpi.nn import Layout
 
 _ADVICE = "Use IntervalRegressor, or put a Pipeline that {} in front of the network."
 
@@ -49,7 +50,7 @@ def _name_non_numeric_column(X: Any, names: Any) -> None:
 
 @dataclass(frozen=True)
 class InputScaler:
-    """Standardise the last axis of X, and take out the exposure or the trials.
+    """Standardise each channel of X, and take out the exposure or the trials.
 
     Attributes
     ----------
@@ -62,28 +63,37 @@ class InputScaler:
     size_column: int | None = None
 
     @classmethod
-    def fit(cls, X: np.ndarray, size_column: int | None, keep_ids: bool) -> Self:
-        """Learn the scale. With `keep_ids`, columns that could be ids keep theirs."""
+    def fit(cls, X: np.ndarray, size_column: int | None, layout: Layout) -> Self:
+        """Learn the scale. Columns that could be ids keep theirs."""
         X = cls(size_column=size_column).transform(X)[0]
-        columns = X.reshape(-1, X.shape[-1])
+        steps = np.moveaxis(X, layout.channel_axis, -1)
+        columns = steps.reshape(-1, steps.shape[-1])
         shift, std = columns.mean(axis=0), columns.std(axis=0)
+        if X.ndim > 2 and not columns.any(axis=1).all():
+            # Steps that are all zero may be padding, which the module has to recognise.
+            shift, std = np.zeros_like(shift), np.hypot(shift, std)
         # Nothing can be learned about a constant, so later values of it are ignored.
         varies = np.ptp(columns, axis=0) > 1e-14 * np.abs(shift)
         factor = np.divide(1, std, out=np.zeros_like(std), where=varies)
-        if keep_ids:
-            is_id = ((columns >= 0) & (columns % 1 == 0)).all(axis=0)
+        if layout.n_ids:
+            could_be_id = (columns >= 0) & (columns < layout.n_ids) & (columns % 1 == 0)
+            is_id = could_be_id.all(axis=0) | layout.needs_integers
             shift[is_id], factor[is_id] = 0, 1
-        return cls(shift, factor, size_column)
-
-    @property
-    def keeps_all(self) -> bool:
-        return bool(np.all(self.shift == 0) and np.all(self.factor == 1))
+        shape = (-1, *[1] * (X.ndim - 1 - layout.channel_axis % X.ndim))
+        return cls(shift.reshape(shape), factor.reshape(shape), size_column)
 
     def transform(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """Return the network's inputs, and the size of shape (n,) if there is one."""
         size = None
         if self.size_column is not None:
             size, X = X[:, self.size_column], np.delete(X, self.size_column, axis=1)
+        channels = np.shape(self.shift)
+        if channels and (
+            X.ndim <= len(channels) or X.shape[-len(channels)] != channels[0]
+        ):
+            raise ValueError(
+                f"X has shape {X.shape}, but had {channels[0]} channels in fit."
+            )
         return np.ascontiguousarray((X - self.shift) * self.factor), size
 
 

@@ -33,7 +33,8 @@ class Warp:
         origin = left - below**2 / np.where(skewed, above - below, 1)
         # A heap of zeros would otherwise be stretched without end.
         unit = np.maximum(low - origin, (right - low) / 30)
-        return cls(low, np.where(skewed, high, low), np.where(skewed, unit, 1.0))
+        high, unit = np.where(skewed, [high, unit], [low, np.ones_like(low)])
+        return cls(low, high, unit)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         inside = np.clip(values, self.low, self.high)

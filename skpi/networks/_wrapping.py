@@ -4,6 +4,7 @@ import copy
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
@@ -27,6 +28,13 @@ def as_estimator(estimator: Any) -> Any:
             return estimator
         steps = [*estimator.steps[:-1], (name, wrapped)]
         return copy.copy(estimator).set_params(steps=steps)
+    if (
+        isinstance(estimator, TransformedTargetRegressor)
+        and estimator.regressor is not None
+    ):
+        return copy.copy(estimator).set_params(
+            regressor=as_estimator(estimator.regressor)
+        )
     inner = estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
     kind = inner if isinstance(inner, type) else type(inner)
     if inner is None or issubclass(kind, NeuralNet | nn.Module):

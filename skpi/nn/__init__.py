@@ -2,10 +2,11 @@
 
 from ._batches import TensorRows
 from ._engine import train
+from ._layout import Layout
 from ._member import Member
 from ._objective import Objective
 from ._predictor import Predictor, float64_copy, run_module
-from ._prepare import NetRecipe, as_net, reads_ids, validation_cv
+from ._prepare import NetRecipe, as_net, layout_of, validation_cv
 from ._seeding import seeded
 from ._soap import SOAP
 from ._stack import stack_modules
@@ -14,6 +15,7 @@ from ._tabular_mlp import TabularMLP
 
 __all__ = [
     "SOAP",
+    "Layout",
     "Member",
     "NetRecipe",
     "Objective",
@@ -23,7 +25,7 @@ __all__ = [
     "TensorRows",
     "as_net",
     "float64_copy",
-    "reads_ids",
+    "layout_of",
     "run_module",
     "seeded",
     "stack_modules",

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sklearn.utils.parallel import Parallel, delayed
 from skorch import NeuralNet
+from skorch.callbacks import Checkpoint, TrainEndCheckpoint
 from tqdm.auto import tqdm
 
 from ._allocator import keep_freed_memory
@@ -29,6 +30,16 @@ def train(
     if loop := StackedLoop.if_possible(members, data.to(first.device), epoch):
         loop.run(verbose)
         return [member.net for member in members]
+    for k, member in enumerate(members[:-1]):
+        _give_own_files(member.net, f"member{k}_")
     jobs = (delayed(train_alone)(member, data, epoch) for member in members)
     nets = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
     return list(tqdm(nets, "networks", len(members), disable=not verbose))
+
+
+def _give_own_files(net: NeuralNet, prefix: str) -> None:
+    """Keep members from loading each other's checkpoints."""
+    for _, callback in net.callbacks_:
+        if isinstance(callback, Checkpoint | TrainEndCheckpoint):
+            callback.fn_prefix += prefix
+            callback.initialize()

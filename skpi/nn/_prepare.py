@@ -5,16 +5,18 @@ import warnings
 from inspect import signature
 from typing import Any
 
+import numpy as np
 import torch
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from skorch import NeuralNet, NeuralNetRegressor
-from skorch.callbacks import EarlyStopping
+from skorch.callbacks import EarlyStopping, InputShapeSetter, LoadInitState
 from skorch.dataset import Dataset, ValidSplit
 from torch import nn
 from torch.utils.data import DataLoader
 
 from ._batches import Batches, TensorRows
+from ._layout import Layout, read_layout
 from ._objective import Objective
 from ._seeding import seeded
 from ._surgery import check_output_is_free, reset_weights, size_output
@@ -53,20 +55,18 @@ def as_net(net: Any) -> NeuralNet:
     )
 
 
-def reads_ids(net: NeuralNet, n_features_in: int) -> bool:
-    """Tell whether the module has an embedding, whose ids must not be rescaled."""
+def layout_of(net: NeuralNet, X: np.ndarray) -> Layout:
+    """Tell how the net's module, trained or not, expects X."""
     params = net.get_params(deep=False)
     if params["module"] is TabularMLP:
-        return False
-    _pass_sizes(params, n_features_in, n_outputs=1)
-    arguments = {
-        k[len("module__") :]: v for k, v in params.items() if k.startswith("module__")
-    }
+        return Layout()
+    if net.initialized_:
+        return read_layout(copy.deepcopy(net.module_), X)
+    _pass_sizes(params, X.shape[-1], n_outputs=1)
+    arguments = type(net)(**params).get_params_for("module")
     with seeded(0):
-        module = net.initialized_instance(net.module, arguments)
-    return any(
-        isinstance(layer, nn.Embedding | nn.EmbeddingBag) for layer in module.modules()
-    )
+        module = net.initialized_instance(*copy.deepcopy((net.module, arguments)))
+    return read_layout(module, X)
 
 
 def validation_cv(net: NeuralNet) -> Any:
@@ -123,6 +123,7 @@ class NetRecipe:
                 if name.startswith("module") and isinstance(value, nn.Module):
                     reset_weights(value.float())
             net.initialize()
+            _check_callbacks(net)
             net.module_.float()
             size_output(net.module_, self.example, objective.n_outputs)
             if not self._checked:
@@ -138,6 +139,20 @@ class NetRecipe:
                 signed = objective.point_loss is None and "loss" in callback.monitor
                 callback.threshold_mode = "abs" if signed else callback.threshold_mode
         return net
+
+
+def _check_callbacks(net: NeuralNet) -> None:
+    for _, callback in net.callbacks_:
+        if isinstance(callback, LoadInitState):
+            raise ValueError(
+                "LoadInitState would start from weights that have seen the held-out "
+                "rows. Remove it, or keep a trained net with FrozenEstimator(net)."
+            )
+        if isinstance(callback, InputShapeSetter):
+            raise ValueError(
+                "skpi sizes the module itself. Remove InputShapeSetter, and call the "
+                "module's argument `n_features_in`."
+            )
 
 
 def _keep_criterion(net: NeuralNet, objective: Objective) -> Objective:

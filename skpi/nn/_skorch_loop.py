@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from skorch import NeuralNet
 from skorch.callbacks import Callback
 from skorch.helper import predefined_split
@@ -37,5 +38,8 @@ def train_alone(member: Member, data: TensorRows, epoch: Epoch) -> NeuralNet:
         net.notify("on_train_end", X=train.X, y=train.y)
     check_not_diverged(net)
     net.callbacks_.pop()
+    # A module that keeps an activation cannot be copied while that has a gradient.
+    with torch.no_grad():
+        net.module_.eval()(train.example)
     net.train_split = split
     return net

@@ -37,7 +37,7 @@ class Expansion(NamedTuple):
         weight = torch.zeros(X.shape[1], len(differences) + len(ramps))
         bias = torch.zeros(weight.shape[1])
         for k, (slopes, intercept) in enumerate(differences + ramps):
-            weight[rich, k], bias[k] = torch.tensor(slopes).float(), float(intercept)
+            weight[rich, k], bias[k] = weight.new_tensor(slopes), float(intercept)
         return cls(weight, bias, len(ramps))
 
 

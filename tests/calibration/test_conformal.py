@@ -153,6 +153,24 @@ def test_groups_stay_together_whatever_cv_is(cv):
     assert picp(y_new, bounds(model.fit(rows, y[groups], groups=groups), X_new)) > 0.83
 
 
+def test_groups_that_err_alike_count_as_fewer_rows():
+    def draw(n_groups, rng):
+        groups = np.repeat(np.arange(n_groups), 30)
+        return groups, rng.normal(size=n_groups)[groups] + rng.normal(
+            0, 0.3, len(groups)
+        )
+
+    rng, coverages = np.random.default_rng(0), []
+    model = ConformalRegressor(ZERO, confidence_level=0.8)
+    for _ in range(100):
+        groups, target = draw(12, rng)
+        model.fit(X[:360], target, groups=groups)
+        coverages.append(picp(draw(100, rng)[1], bounds(model, X_new)))
+    assert 0.8 < np.mean(coverages) < 0.92
+    with pytest.warns(UserWarning, match="3 held-out group"):
+        model.fit(X[:90], np.repeat([1, 2, -2], 30), groups=groups[:90])
+
+
 def test_selection_inside_does_not_leak():
     rng = np.random.default_rng(0)
     rows, noise = rng.normal(size=(1200, 1500)), rng.normal(size=1200)

@@ -25,6 +25,12 @@ def test_copies_are_found(convert, y):
     assert Sample.check(convert(X[rows]), y[rows]).groups.tolist() == rows.tolist()
 
 
+def test_a_running_id_does_not_hide_copies():
+    rows = np.tile(np.arange(100), 3)
+    table = np.c_[np.arange(300), X[rows]]
+    assert Sample.check(table, X[rows, 0]).groups.tolist() == rows.tolist()
+
+
 def test_chance_ties_are_not_copies():
     few_values = RNG.integers(3, size=(2000, 3))
     assert Sample.check(few_values, RNG.poisson(0.3, 2000).clip(0, 1)).groups is None

@@ -2,11 +2,18 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
+from skorch.callbacks import Checkpoint, LoadInitState
 from skorch.helper import predefined_split
 from torch import nn
 
-from skpi import ConformalRegressor, NeuralRegressor, QuantileNetRegressor
+from skpi import (
+    ConformalRegressor,
+    EnsembleRegressor,
+    NeuralRegressor,
+    QuantileNetRegressor,
+)
 from skpi.metrics import mpiw, picp
 from tests.estimators import bounds
 from tests.nets import MLP, small_net, wavy, wavy_mean
@@ -109,6 +116,7 @@ def test_a_frozen_net_stays_on_its_own_scale():
     [
         (nn.Sequential(nn.Linear(3, 1), nn.Softplus()), "final activation"),
         (nn.Linear(4, 1), "n_features_in"),
+        (small_net(callbacks=[LoadInitState(Checkpoint())]), "LoadInitState"),
         (small_net(train_split=predefined_split(None)), "ValidSplit or None"),
         (small_net(iterator_train__sampler=None), "iterator_train__sampler"),
     ],
@@ -122,3 +130,64 @@ def test_unusable_nets_are_explained(net, message):
 def test_targets_outside_the_support_name_the_family(family):
     with pytest.raises(ValueError, match=f"The {family} family needs"):
         NeuralRegressor(small_net(), family=family).fit(X, y)
+
+
+def test_members_keep_their_own_checkpoints(tmp_path):
+    net = small_net(callbacks=[Checkpoint(dirname=tmp_path)], max_epochs=2)
+    EnsembleRegressor(net, 3).fit(X, y)
+    assert len(list(tmp_path.glob("*params.pt"))) == 3
+
+
+def test_padding_stays_zero_and_channels_are_checked():
+    sequences = np.r_[X, X_new][:600].reshape(-1, 3, 2) + 5
+    sequences[::2, -1] = 0
+    module = nn.Sequential(nn.Flatten(), nn.Linear(6, 1))
+    model = NeuralRegressor(small_net(module)).fit(sequences, sequences[:, -1, 0])
+    assert not model.trained_.inputs(sequences)[0][::2, -1].any()
+    with pytest.raises(ValueError, match="had 2 channels"):
+        model.predict(sequences[..., :1])
+
+
+def test_a_convolution_gets_each_channel_on_its_own_scale():
+    sequences = np.random.default_rng(0).normal(size=(400, 2, 5)) * [[1], [1e4]]
+    module = nn.Sequential(nn.Conv1d(2, 2, 3), nn.Flatten(), nn.Linear(6, 1))
+    model = NeuralRegressor(small_net(module), random_state=0)
+    assert (
+        model.fit(sequences, sequences[:, 0, 2]).score(sequences, sequences[:, 0, 2])
+        > 0.9
+    )
+
+
+class Entities(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embedding, self.last = nn.Embedding(5, 2), nn.Linear(3, 1)
+
+    def forward(self, x):
+        self.kept = torch.cat([self.embedding(x[:, 0].long()), x[:, 1:]], dim=1)
+        return self.last(self.kept)
+
+
+def test_whole_numbers_that_cannot_be_ids_are_scaled():
+    table = np.random.default_rng(0).integers([0, 20_000], [5, 90_000], size=(400, 2))
+    target = table[:, 0] % 2 + table[:, 1] / 20_000
+    net = small_net(
+        Entities, train_split=None, callbacks=[], optimizer=torch.optim.Rprop
+    )
+    assert (
+        NeuralRegressor(net, random_state=0).fit(table, target).score(table, target)
+        > 0.9
+    )
+
+
+def test_a_net_inside_a_target_transform_is_wrapped():
+    logged = TransformedTargetRegressor(small_net(), func=np.log, inverse_func=np.exp)
+    model = ConformalRegressor(logged, random_state=0).fit(X, np.exp(y))
+    assert picp(np.exp(y_new), bounds(model, X_new)) > 0.84
+
+
+def test_a_frozen_net_whose_predict_does_more_is_refused():
+    net = small_net(max_epochs=1, predict_nonlinearity=torch.exp)
+    net.fit(X.astype("f"), y[:, None].astype("f"))
+    with pytest.raises(ValueError, match="does more than call its module"):
+        ConformalRegressor(FrozenEstimator(net)).fit(X_new, y_new)
