@@ -190,8 +190,8 @@ class BaseForecaster(BaseIntervalRegressor):
             expected value, equal to `yhat` if the model has no such band; and
             `observed_lower` and `observed_upper` for an observation.
         """
-        X, level = self._future(X, horizon), self._one_level(confidence_level)
-        queries, order = self._queries(X)
+        queries, order = self._queries(X, horizon)
+        level = self._one_level(confidence_level)
         predicted = self._calibrated(queries)
         yhat, observed = predicted.mean(), predicted.interval(level)
         if simultaneous:
@@ -229,8 +229,8 @@ class BaseForecaster(BaseIntervalRegressor):
         DataFrame
             A row for each series, with `yhat`, `observed_lower` and `observed_upper`.
         """
-        X, level = self._future(X, horizon), self._one_level(confidence_level)
-        queries, _ = self._queries(X)
+        queries, _ = self._queries(X, horizon)
+        level = self._one_level(confidence_level)
         ends = np.cumsum([len(query.steps) for query in queries])[:-1]
         means = np.split(self._calibrated(queries).mean(), ends)
         tails = [(1 - level) / 2, (1 + level) / 2]
@@ -273,7 +273,7 @@ class BaseForecaster(BaseIntervalRegressor):
             A column for each row of `forecast`.
         """
         check_scalar(n_paths, "n_paths", Integral, min_val=1)
-        queries, order = self._queries(self._future(X, horizon))
+        queries, order = self._queries(X, horizon)
         seed = self._seed if random_state is None else random_state
         return np.hstack(list(self._paths(queries, n_paths, seed)))[:, order]
 
@@ -294,25 +294,24 @@ class BaseForecaster(BaseIntervalRegressor):
         return self.calibration_.apply(raw, steps, self.model_.support)
 
     def _check_input(self, X: Any) -> Any:
-        return self._future(X, None) if X is None else self._frame(X)
-
-    def _frame(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
+        if X is None:
+            return self._named(self.panel_.frame(self._queries(None)[0]))
         return as_frame(X)
 
-    def _future(self, X: Any, horizon: int | None) -> pd.DataFrame:
-        """Return X, or the rows of the next steps."""
-        if X is not None:
-            if horizon is not None:
-                raise ValueError("Give X or horizon, not both: X names the times.")
-            return self._frame(X)
+    def _queries(
+        self, X: Any, horizon: int | None = None
+    ) -> tuple[list[Query], np.ndarray]:
+        """Return what is asked of each series, and where each row's answer will be."""
         check_is_fitted(self)
-        horizon = self.horizon if horizon is None else horizon
-        check_scalar(horizon, "horizon", Integral, min_val=1)
-        return self._named(self.panel_.frame(self.panel_.next_steps(horizon)))
-
-    def _queries(self, X: pd.DataFrame) -> tuple[list[Query], np.ndarray]:
-        queries, order = self.panel_.queries(X)
+        if X is None:
+            horizon = self.horizon if horizon is None else horizon
+            check_scalar(horizon, "horizon", Integral, min_val=1)
+            queries, order = self.panel_.next_steps(horizon)
+        elif horizon is None:
+            queries, order = self.panel_.queries(X)
+        else:
+            raise ValueError("Give X or horizon, not both: X names the times.")
         self._check_steps(np.concatenate([query.steps for query in queries]))
         return queries, order
 

@@ -15,6 +15,7 @@ from ._scale import Support
 
 _UPPER = KNOTS[KNOTS > 0]
 _LEVELS = 2 * special.ndtr(_UPPER) - 1
+_CREDIT_TO_NARROW = 15.0  # a quiet spell must not pass for a good model
 _NODES = special.ndtri((np.arange(200) + 0.5) / 200)
 
 
@@ -94,7 +95,8 @@ class Calibration:
         n_beyond = n * (1 - _LEVELS)
         shape = (ratios - overall) * n_beyond / (n_beyond + 1)
         # The model's own spread counts too, unless the errors clearly contradict it.
-        credit = self.credit / (1 + (n * overall**2 / 3) ** 2)
+        credit = self.credit if overall > 0 else max(self.credit, _CREDIT_TO_NARROW)
+        credit /= 1 + (n * overall**2 / 3) ** 2
         overall *= n / (n + credit)
         # As in Student's t, an estimated spread fattens the tails.
         unsure = 1 + (1 + _UPPER**2) * n / (4 * (n + credit) ** 2)

@@ -113,33 +113,38 @@ class Curve:
         ]
         return self.network.predict_distribution(X).params[:, 0, 0]
 
-    def doubt(self, series: Series, positions: np.ndarray) -> np.ndarray:
-        """Return the standard error of the linked curve; zero without Laplace."""
-        if not self.settings.use_laplace:
-            return np.zeros(len(positions))
-        predicted = self.estimator.predict_distribution(
-            self._features(series, positions)
+    def standard_error(self, series: Series, positions: np.ndarray) -> np.ndarray:
+        """Return that of the linked curve, by the Laplace approximation."""
+        X = self._features(series, positions)
+        return (
+            self._inflation * self.estimator.predict_distribution(X).uncertainty.scale
         )
-        # Correlated residuals say less about the curve than as many independent ones.
-        inflation = np.sqrt((1 + self.persistence) / (1 - self.persistence))
-        return inflation * predicted.uncertainty.scale
+
+    def line_error(self, steps: np.ndarray) -> np.ndarray:
+        """Return the error of extending a line through the last segment, per unit noise."""
+        span = max(self.length - self.changepoints.max(initial=0), self.length / 4)
+        leverage = (1 + 12 * (0.5 + steps / span) ** 2) / span
+        return self._inflation * np.sqrt(leverage)
+
+    @property
+    def _inflation(self) -> float:
+        """Correlated residuals say less than as many independent ones."""
+        return float(np.sqrt((1 + self.persistence) / (1 - self.persistence)))
 
     def level_shifts(self, series: Series, origins: np.ndarray) -> np.ndarray:
-        """Return how far the values since the fit have moved the linked level."""
+        """Return how far the latest values before each origin lie from the linked curve."""
         rate, end = self.settings.level_rate, origins.max() + 1
-        if end <= self.length:
-            return np.zeros(len(origins))
         positions = np.arange(max(origins.min() - round(15 / rate), 0), end)
         noise, y = self.noise(series, positions), series.y[positions]
-        expected, size = noise.mean(), 1.0 if noise.size is None else noise.size
-        # The share of the expectation keeps a run of zeros off the end of the link.
-        seen = np.where(np.isnan(y) | (positions < self.length), expected, y)
-        sums = running_sum(
-            np.column_stack(
-                [0.999 * seen + 0.001 * expected, expected, size * np.ones(len(y))]
-            ),
-            rate,
-        )[origins - positions[0]]
+        expected = noise.mean()
+        size = np.ones(len(y)) if noise.size is None else noise.size
+        # Values that the curve was fitted to count only as far as residuals persist.
+        # Staying below one keeps a run of zeros off the end of the link.
+        belief = np.where(positions < self.length, self.persistence, 0.999)
+        belief *= series.weight[positions] > 1e-7 * series.weight.mean()
+        seen = expected + belief * np.nan_to_num(y - expected)
+        sums = running_sum(np.column_stack([seen, expected, size]), rate)
+        sums = sums[origins - positions[0]]
         linked = self.family.link.apply(sums[:, :2] / sums[:, 2:])
         return np.nan_to_num(linked[:, 0] - linked[:, 1])
 

@@ -21,7 +21,7 @@ class Curves(Simulator):
     noise is as persistent as the residuals were.
     """
 
-    credit = 1.0  # its noise comes from the values that it was fitted on
+    credit = 3.0  # its noise comes from the values that it was fitted on
 
     def __init__(
         self, curves: dict[Any, Curve], support: Support, trend_samples: int, seed: int
@@ -33,13 +33,15 @@ class Curves(Simulator):
         self, query: Query, n_paths: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, dict[str, Any]]:
         curve, family = self.curve(query.series), self.curve(query.series).family
-        noise, doubt = self._around_curve(query)
+        noise = self._around_curve(query)
+        spread = _linked_std(noise)
         futures = self._futures(query)
         # Generators of their own keep a step's draws apart from what else is asked.
-        timing, rest, seed = make_rng(next_seed(rng)), rng, next_seed(rng)
-        picks = rest.permutation(n_paths) % futures.shape[1]
+        timing, seed = make_rng(next_seed(rng)), next_seed(rng)
+        picks = rng.permutation(n_paths) % futures.shape[1]
         shifts = futures[query.steps - 1][:, picks]
-        shifts += doubt[:, None] * rest.standard_normal(n_paths)
+        line_error = spread * curve.line_error(query.steps)
+        shifts += line_error[:, None] * rng.standard_normal(n_paths)
         values = np.empty(shifts.shape)
         for step in np.unique(query.steps):
             rows, draws = query.steps == step, make_rng([seed, step])
@@ -54,7 +56,7 @@ class Curves(Simulator):
         scores = _persistent_scores(
             curve.persistence, query.steps.max(), n_paths, timing
         )
-        ranking = shifts + _linked_std(noise)[:, None] * scores[query.steps - 1]
+        ranking = shifts + spread[:, None] * scores[query.steps - 1]
         np.put_along_axis(
             values, ranking.argsort(axis=1), np.sort(values, axis=1), axis=1
         )
@@ -66,15 +68,17 @@ class Curves(Simulator):
         elif noise.size is not None:
             linked = linked + np.log(noise.size)
         if curve.settings.use_laplace:
-            scale = np.hypot(doubt, futures.std(axis=1)[query.steps - 1])
+            scale = self._band_scale(query, futures)
             fields["uncertainty"] = Uncertainty(linked, scale, link=family.link)
         return values, fields
 
     def components(self, query: Query, level: float) -> dict[str, np.ndarray]:
         """Return the trend with its bounds, and those and `yhat` on the link scale."""
-        curve, (noise, doubt) = self.curve(query.series), self._around_curve(query)
-        futures = self._futures(query)[query.steps - 1]
-        lower, upper = np.quantile(futures, [(1 - level) / 2, (1 + level) / 2], axis=1)
+        curve, noise = self.curve(query.series), self._around_curve(query)
+        futures = self._futures(query)
+        lower, upper = np.quantile(futures, [(1 - level) / 2, (1 + level) / 2], axis=1)[
+            :, query.steps - 1
+        ]
         trend = curve.trend(query.series, query.targets)
         trend = trend + curve.level_shifts(query.series, query.origins)
         linked = {
@@ -89,9 +93,10 @@ class Curves(Simulator):
         columns = {name: size * invert(values) for name, values in linked.items()}
 
         yhat = noise.params[:, 0, 0]
-        scale = np.hypot(doubt, futures.std(axis=1))
-        band = Distribution.normal(yhat, scale).interval(level).T
-        ends = band if curve.settings.use_laplace else (yhat, yhat)
+        ends = np.stack([yhat, yhat])
+        if curve.settings.use_laplace:
+            band = Distribution.normal(yhat, self._band_scale(query, futures))
+            ends = band.interval(level).T
         linked = {"yhat": yhat, "yhat_lower": ends[0], "yhat_upper": ends[1], **linked}
         return columns | {f"{name}_linked": values for name, values in linked.items()}
 
@@ -103,13 +108,17 @@ class Curves(Simulator):
             )
         return self.curves[series.label]
 
-    def _around_curve(self, query: Query) -> tuple[Distribution, np.ndarray]:
-        """Return the noise around the curve at its present level, and its error."""
+    def _around_curve(self, query: Query) -> Distribution:
+        """Return the noise around the curve at its present level."""
         curve = self.curve(query.series)
         positions, rows = np.unique(query.targets, return_inverse=True)
         noise = curve.noise(query.series, positions).take(rows)
         noise.params[:, 0, 0] += curve.level_shifts(query.series, query.origins)
-        return noise, curve.doubt(query.series, positions)[rows]
+        return noise
+
+    def _band_scale(self, query: Query, futures: np.ndarray) -> np.ndarray:
+        error = self.curve(query.series).standard_error(query.series, query.targets)
+        return np.hypot(error, futures.std(axis=1)[query.steps - 1])
 
     def _futures(self, query: Query) -> np.ndarray:
         if not self.trend_samples:

@@ -26,7 +26,6 @@ from ._windows import Design, choose_lags
 
 _FEWEST_VALUES = 9
 _LONGEST_SEASON = 1100
-T = {}
 
 
 class NeuralForecaster(BaseForecaster):

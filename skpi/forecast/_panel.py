@@ -71,12 +71,15 @@ class Panel:
             order.append(members)
         return queries, np.argsort(np.concatenate(order))
 
-    def next_steps(self, n_steps: int) -> list[Query]:
-        steps = np.arange(1, n_steps + 1)
-        return [
-            Query(each, np.full(n_steps, len(each) - 1), steps)
-            for each in self.series.values()
-        ]
+    def next_steps(self, n_steps: int) -> tuple[list[Query], np.ndarray]:
+        """Like `queries`, for the next steps of all series."""
+        self.layout.check_present([])
+        steps, queries = np.arange(1, n_steps + 1), []
+        for each in self.series.values():
+            origins = np.full(n_steps, len(each) - 1)
+            series = each.expecting(origins + steps, np.empty((n_steps, 0)))
+            queries.append(Query(series, origins, steps))
+        return queries, np.arange(n_steps * len(queries))
 
     def frame(self, queries: list[Query]) -> pd.DataFrame:
         """Return the `time` and the `series` of each target."""

@@ -13,6 +13,7 @@ from ._model import Simulator
 from ._scale import Power
 from ._series import Query, Series
 from ._smoothing import fill_gaps, smooth, typical_change
+from ._stepping import Stepper
 from ._windows import Design, changes, draw_windows, label_folds, lagged
 
 _RATE = 0.002  # at which the centre and the unit of a series forget
@@ -59,6 +60,7 @@ class Recursive(Simulator):
         folds = label_folds(queries, design.horizon)
         sample = training_sample(parts, folds)
         self.learner = learn(sample, folds)
+        self.stepper = Stepper(self.learner)
         self.block = design.horizon if innovations == "blocks" else 1
         self.residuals = None
         if innovations != "family":
@@ -71,7 +73,7 @@ class Recursive(Simulator):
         query = query.recent(self.design.memory)
         past = self._past(query.series, power)
         origins, which = np.unique(query.origins, return_inverse=True)
-        n_draws = self.learner.n_draws
+        n_draws = self.stepper.n_draws
         width = -(-n_paths // n_draws)
         batches = np.array_split(
             origins, -(-len(origins) // (1 + _MOST_PATHS // n_paths))
@@ -100,7 +102,7 @@ class Recursive(Simulator):
         The first path of each draw has no noise, and so shows the draws' disagreement.
         """
         lags, reach = self.design.lags, self.design.lags[-1]
-        shape = (self.learner.n_draws, len(origins), 1 + width)
+        shape = (self.stepper.n_draws, len(origins), 1 + width)
         last, unit = past.x[origins, None], past.unit[origins, None]
         path = np.empty((reach + n_steps, *shape), dtype=np.float32)
         path[:reach] = self._window(past, origins, np.arange(reach, 0, -1))[
@@ -114,13 +116,15 @@ class Recursive(Simulator):
         targets = np.add.outer(np.arange(1, n_steps + 1), origins)
         known = self._known(past.series, targets.ravel())
         known = known.reshape(*targets.shape, -1).swapaxes(1, 2)[:, :, None, :, None]
-        scores = self._innovations(n_steps, shape, rng)
+        advance = self.stepper.along(
+            self._innovations(n_steps, shape, rng).reshape(n_steps, -1)
+        )
 
         outcomes = np.empty((n_steps, *shape))
         for step in range(n_steps):
             window = path[reach + step - lags]
             inputs = _inputs(window, centre, known[step])
-            change = self.learner.step(inputs, scores[step].ravel()).reshape(shape)
+            change = advance(step, inputs).reshape(shape)
             outcomes[step] = self._anchor(window) + change.clip(-100, 100)
             path[reach + step] = np.minimum(np.maximum(outcomes[step], low), high)
             centre += _RATE * (path[reach + step] - centre)

@@ -77,11 +77,7 @@ class Layout:
             )
         if not len(frame):
             raise ValueError("X has no rows.")
-        if absent := [name for name in self.covariates if name not in frame.columns]:
-            raise ValueError(
-                f"The covariates {absent} are missing. Pass an X that has them for "
-                "each future time."
-            )
+        self.check_present(frame.columns)
         labels = np.zeros(len(frame), dtype=int)
         if self.series_col is not None:
             labels = np.asarray(_column(frame, self.series_col, "series_col"))
@@ -129,6 +125,13 @@ class Layout:
 
     def _inputs(self, covariates: pd.DataFrame) -> pd.DataFrame:
         return covariates[[name for name in self.covariates if name != self.size_col]]
+
+    def check_present(self, columns: Any) -> None:
+        if absent := [name for name in self.covariates if name not in columns]:
+            raise ValueError(
+                f"The covariates {absent} are missing. Pass an X that has them for "
+                "each future time."
+            )
 
     def check_known(self, covariates: pd.DataFrame) -> None:
         """Refuse future blanks in a covariate that never had one in training."""

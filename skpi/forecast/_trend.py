@@ -1,5 +1,6 @@
 """Forecasting with a piecewise-linear trend and Fourier seasons."""
 
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -49,7 +50,7 @@ class TrendForecaster(BaseForecaster):
         The times at which the rate may change; short series get fewer.
     changepoint_range : float, default=0.8
         The share of the history that they are spread over.
-    changepoint_scale : float, default=0.25
+    changepoint_scale : float, default=1
         The scale of the sparse prior on their changes, over the length of the history:
         in standard deviations of y, or in units of a log or logit link. Larger values
         let the trend bend more.
@@ -103,7 +104,7 @@ class TrendForecaster(BaseForecaster):
         fourier_order: int = 10,
         n_changepoints: int = 25,
         changepoint_range: float = 0.8,
-        changepoint_scale: float = 0.25,
+        changepoint_scale: float = 1.0,
         trend_samples: int = 1000,
         use_laplace: bool = False,
         exposure: str | int | None = None,
@@ -207,8 +208,12 @@ class TrendForecaster(BaseForecaster):
     def _fit_model(
         self, series: list[Series], rng: np.random.Generator, final: bool
     ) -> Curves:
+        # The band plays no part in the calibration.
+        settings = (
+            self._settings if final else replace(self._settings, use_laplace=False)
+        )
         curves = {
-            each.label: Curve(self._settings, each, rng)
+            each.label: Curve(settings, each, rng)
             for each in tqdm(series, "series", disable=not self.verbose)
         }
         return Curves(curves, self._support, self.trend_samples, next_seed(rng))
