@@ -1,5 +1,6 @@
 """Reading any fitted regressor's predictions as distributions."""
 
+from dataclasses import replace
 from inspect import signature
 from typing import Any
 
@@ -7,9 +8,11 @@ import numpy as np
 from sklearn.dummy import DummyRegressor
 
 from skpi.distributions import Distribution, Normal
-from skpi.wrappers import unwrap
+from skpi.wrappers import untransform, unwrap
 
 from ._regressor import BaseIntervalRegressor
+
+_LEVELS = np.array([0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99])
 
 
 class _Points(Normal):
@@ -28,10 +31,11 @@ def distribution_of(estimator: Any, X: Any) -> Distribution:
     """
     final, inputs, transformers = unwrap(estimator, X)
     std = None
+    if isinstance(final, BaseIntervalRegressor):
+        predicted = final._whole_distribution(inputs)
+        return _untransformed(predicted, transformers) if transformers else predicted
     if transformers:
         mean = estimator.predict(X)
-    elif isinstance(final, BaseIntervalRegressor):
-        return final._whole_distribution(inputs)
     elif "return_std" in signature(final.predict).parameters and not isinstance(
         final,
         DummyRegressor,  # whose standard deviation is always zero
@@ -48,3 +52,10 @@ def distribution_of(estimator: Any, X: Any) -> Distribution:
     if std is None:
         return Distribution(_Points(), Distribution.normal(mean, 1.0).params)
     return Distribution.normal(mean, np.reshape(std, mean.shape))
+
+
+def _untransformed(predicted: Distribution, transformers: list[Any]) -> Distribution:
+    point, interval = predicted.mean(), predicted.interval(_LEVELS)
+    for transformer in transformers:
+        point, interval = untransform(transformer, point, interval)
+    return replace(Distribution.from_intervals(interval, _LEVELS), point=point)

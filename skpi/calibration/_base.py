@@ -10,7 +10,7 @@ from sklearn.utils import Tags, check_scalar
 
 from skpi.base import BaseIntervalRegressor, distribution_of
 from skpi.distributions import Distribution
-from skpi.inputs import Sample, count_rows
+from skpi.inputs import Sample, check_bounds, count_rows
 from skpi.networks import as_estimator, inherit_tags
 from skpi.strategies import predict_held_out
 
@@ -136,6 +136,8 @@ class BaseCalibrator(BaseIntervalRegressor):
                 f"y has shape {sample.y.shape}, but each target had shape "
                 f"{self._output_shape} in fit."
             )
+        if isinstance(self.bounds, str) and sample.y.min() < 0:
+            self.bounds_ = check_bounds(self.bounds, sample.y)
         predicted = distribution_of(self.estimator_, sample.X)
         weight = np.ones(len(sample)) if sample.weight is None else sample.weight
         new = History(self._record(predicted, sample.y), weight, self._labels(sample.X))

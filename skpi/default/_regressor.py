@@ -120,7 +120,7 @@ class IntervalRegressor(BaseIntervalRegressor):
             ensemble,
             cv="oob",
             confidence_level=self.confidence_level,
-            bounds=self.bounds_,
+            bounds=self.bounds,
         )
         self.encoder_ = TableEncoder()
         encoded = replace(sample, X=self.encoder_.fit_transform(sample, rng))
@@ -155,6 +155,7 @@ class IntervalRegressor(BaseIntervalRegressor):
         """
         X = self._check_input(X)
         self.estimator_.update(self.encoder_.transform(X), y, sample_weight)
+        self.bounds_ = self.estimator_.bounds_
         return self
 
     def _point(self, X: Any) -> np.ndarray:

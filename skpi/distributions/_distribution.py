@@ -296,6 +296,15 @@ class Distribution:
 
     def _aligned(self, values: Any) -> np.ndarray:
         values = np.asarray(values, dtype=float)
+        if (
+            values.ndim == len(self.shape) == 1
+            and len(values) not in (1, *self.shape)
+            and self.shape != (1,)
+        ):
+            raise ValueError(
+                f"Got {len(values)} values for {self.shape[0]} rows. To apply each "
+                "value to all rows, pass a column: values[:, None]."
+            )
         # A column of targets would otherwise broadcast to n x n.
         return values[:, 0] if values.shape == (*self.shape, 1) else values
 

@@ -49,6 +49,12 @@ def check_bounds(bounds: Any, y: np.ndarray) -> tuple[float, float]:
         low = -np.inf if bounds[0] is None else float(bounds[0])
         high = np.inf if bounds[1] is None else float(bounds[1])
         if low < high:
+            if (outside := np.mean((y < low) | (y > high))) > 0:
+                warnings.warn(
+                    f"{outside:.1%} of the targets lie outside bounds={bounds!r}, "
+                    "where no interval can cover them.",
+                    stacklevel=4,
+                )
             return low, high
     raise ValueError(
         f"bounds must be None, 'auto' or (low, high) with low < high, got {bounds!r}."

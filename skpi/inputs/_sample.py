@@ -45,6 +45,10 @@ class Sample:
         """Check the arguments of `fit`, and leave out rows that weigh nothing."""
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None.")
+        if getattr(getattr(y, "dtype", None), "kind", None) in ("m", "M"):
+            raise ValueError(
+                "y holds dates or durations. Convert it to numbers, such as days."
+            )
         try:
             y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         except ValueError as error:

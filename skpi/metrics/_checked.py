@@ -22,6 +22,13 @@ class Checked:
     """`y` of shape (n, m, 1), and `lower` and `upper` of shape (n, m, k)."""
 
     def __init__(self, y_true: Any, interval: Any, sample_weight: Any) -> None:
+        if (
+            isinstance(interval, tuple)
+            and len({np.ndim(part) for part in interval}) > 1
+        ):
+            raise ValueError(
+                "Pass the interval alone, not the pair (y_pred, interval)."
+            )
         y, bounds = check_targets(y_true), np.asarray(interval, dtype=float)
         given = y.shape
         if y.shape[1:] == (1,) and bounds.shape[1:2] != (1,):

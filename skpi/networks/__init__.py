@@ -6,7 +6,7 @@ from ._neural import NeuralRegressor
 from ._quantile import QuantileNetRegressor
 from ._rvfl import RVFLRegressor
 from ._trained import TrainedNets
-from ._wrapping import as_estimator, inherit_tags, is_frozen, seeded_clone
+from ._wrapping import as_estimator, inherit_tags, is_frozen, is_network, seeded_clone
 
 __all__ = [
     "BaseNetwork",
@@ -18,5 +18,6 @@ __all__ = [
     "as_estimator",
     "inherit_tags",
     "is_frozen",
+    "is_network",
     "seeded_clone",
 ]

@@ -13,6 +13,7 @@ from torch import nn
 
 from skpi.inputs import make_rng, next_seed
 
+from ._base import BaseNetwork
 from ._neural import NeuralRegressor
 
 
@@ -45,6 +46,13 @@ def as_estimator(estimator: Any) -> Any:
             f"{estimator!r}."
         )
     return estimator
+
+
+def is_network(estimator: Any) -> bool:
+    """Tell whether a skorch net makes the predictions, perhaps after a Pipeline."""
+    if isinstance(estimator, Pipeline):
+        return is_network(estimator[-1])
+    return isinstance(as_estimator(estimator), BaseNetwork)
 
 
 def is_frozen(estimator: Any) -> bool:

@@ -76,8 +76,7 @@ def validation_cv(net: NeuralNet) -> Any:
     if not isinstance(net.train_split, ValidSplit):
         raise ValueError(
             "skpi scales and splits the rows itself, so train_split must be a "
-            "ValidSplit or None. To choose the rows, use "
-            "ValidSplit(PredefinedSplit(...))."
+            "ValidSplit or None. Pass the validation rows to fit with the others."
         )
     cv = net.train_split.cv
     return 1 / cv if isinstance(cv, int | float) and cv > 1 else cv

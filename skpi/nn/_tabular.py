@@ -1,9 +1,11 @@
 """The built-in network for tables."""
 
 import math
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_scalar
 from skorch import NeuralNetRegressor
 from skorch.callbacks import EarlyStopping
 from torch import Tensor
@@ -86,9 +88,11 @@ class TabularNet(NeuralNetRegressor):
         if self.batch_size == "auto":
             self.batch_size = 64 if n_rows < 2000 else 256 if is_large else 128
         batch_size = n_rows if self.batch_size == -1 else min(self.batch_size, n_rows)
-        steps = self.max_steps
-        if isinstance(steps, str):
+        steps: Any = self.max_steps
+        if steps == "auto":
             steps = int(np.clip(600 * (n_rows / 300) ** 0.4, 300, 20_000))
+        check_scalar(steps, "max_steps", Integral, min_val=1)
+        check_scalar(self.lr, "the learning rate", Real, min_val=0)
         n_batches = math.ceil(steps / self.max_epochs)
         self.iterator_train__epoch = Epoch(n_batches, n_batches * batch_size)
         if self.module is TabularMLP:

@@ -1,5 +1,7 @@
 """Ensembles: members that differ in their start and in their rows."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -16,7 +18,7 @@ from skpi.distributions import (
     pool,
 )
 from skpi.inputs import Sample, Split, draw_splits, row_chunks
-from skpi.networks import as_estimator, inherit_tags
+from skpi.networks import as_estimator, inherit_tags, is_network
 
 from ._members import Members, fit_members
 
@@ -32,6 +34,7 @@ class BaseEnsemble(BaseIntervalRegressor):
     verbose: int
 
     _keeps_held_out = True  # in `oob_rows_` and `oob_distribution_`
+    _band_factor = 1.0  # from the spread of the members to the error of their mean
 
     def _plans(self, sample: Sample, rng: np.random.Generator) -> list[Split]:
         raise NotImplementedError
@@ -73,7 +76,7 @@ class BaseEnsemble(BaseIntervalRegressor):
             predicted = self._pool_unseen(part.X, unseen[rows])
         self.spread_ = fit_spread(predicted, part.y, part.weight)
         self.oob_rows_ = rows if sample.source is None else sample.source[1][rows]
-        self.oob_distribution_ = predicted.widen(self.spread_)
+        self.oob_distribution_ = self._finish(predicted)
 
     def _pool_unseen(self, X: Any, unseen: np.ndarray) -> Distribution:
         """Predict each row with those members that were not trained on it."""
@@ -102,7 +105,12 @@ class BaseEnsemble(BaseIntervalRegressor):
         )
 
     def _distribution(self, X: Any) -> Distribution:
-        return pool(*self.members_.draws(X), self.shrinkage_).widen(self.spread_)
+        return self._finish(pool(*self.members_.draws(X), self.shrinkage_))
+
+    def _finish(self, pooled: Distribution) -> Distribution:
+        if known := pooled.uncertainty:
+            known = known._replace(scale=self._band_factor * known.scale)
+        return replace(pooled.widen(self.spread_), uncertainty=known)
 
 
 class EnsembleRegressor(BaseEnsemble):
@@ -174,7 +182,15 @@ class EnsembleRegressor(BaseEnsemble):
         self.verbose = verbose
 
     def _plans(self, sample: Sample, rng: np.random.Generator) -> list[Split]:
+        cv = list(self.cv) if isinstance(self.cv, Iterator) else self.cv
         plans: list[Split] = []
         while len(plans) < self.n_estimators:
-            plans += draw_splits(self.cv, sample, rng)
+            plans += draw_splits(cv, sample, rng)
+        # Members share most rows, so they differ less than fits on new samples would:
+        # by this ratio in variance, as in the jackknife. For networks, about half of
+        # the difference comes from the start instead, and that averages out.
+        ratio = np.mean([len(train) / len(held_out) for train, held_out in plans])
+        if is_network(self.estimator):
+            ratio /= 2
+        self._band_factor = math.sqrt(max(float(ratio), 1))
         return plans[: self.n_estimators]

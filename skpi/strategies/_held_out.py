@@ -52,7 +52,8 @@ def predict_held_out(
                 f"cv={cv!r} does not suit {type(estimator).__name__}. Give a share of "
                 "rows, a number of folds or a splitter. 'oob' needs an "
                 "EnsembleRegressor or a BootstrapRegressor, or a "
-                "MeanVarianceRegressor, with any Pipeline inside it."
+                "MeanVarianceRegressor, with any Pipeline inside it. For a model that "
+                "is already fitted, use FrozenEstimator(model)."
             )
         check_rows(everything)
         ensemble = fit_one(estimator, sample, next_seed(rng))

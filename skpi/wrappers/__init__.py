@@ -7,6 +7,7 @@ from ._predict import (
     predict_interval,
 )
 from ._routing import fit_arguments
+from ._target import untransform
 from ._unwrap import final_estimator, unwrap
 
 __all__ = [
@@ -16,5 +17,6 @@ __all__ = [
     "fit_arguments",
     "predict_distribution",
     "predict_interval",
+    "untransform",
     "unwrap",
 ]

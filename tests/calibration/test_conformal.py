@@ -7,6 +7,7 @@ import pytest
 from mapie.regression import ConformalizedQuantileRegressor, SplitConformalRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.frozen import FrozenEstimator
@@ -169,6 +170,22 @@ def test_groups_that_err_alike_count_as_fewer_rows():
     assert 0.8 < np.mean(coverages) < 0.92
     with pytest.warns(UserWarning, match="3 held-out group"):
         model.fit(X[:90], np.repeat([1, 2, -2], 30), groups=groups[:90])
+
+
+def test_widths_survive_a_target_transform():
+    network = NeuralRegressor(small_net())
+    logged = TransformedTargetRegressor(network, func=np.log, inverse_func=np.exp)
+    model = ConformalRegressor(logged, random_state=0).fit(X, np.exp(y))
+    high = X_new[:, 1] > 1
+    assert picp(np.exp(y_new[high]), bounds(model, X_new[high])) > 0.84
+
+
+def test_bounds_that_outcomes_contradict():
+    model = ConformalRegressor(ZERO, bounds="auto").fit(X, np.abs(y))
+    assert bounds(model, X).min() == 0
+    assert bounds(model.update(X, y), X).min() < 0
+    with pytest.warns(UserWarning, match="outside bounds"):
+        model.set_params(bounds=(0, None)).fit(X, y)
 
 
 def test_selection_inside_does_not_leak():

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
 from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeRegressor
@@ -21,7 +22,21 @@ def test_members_differ_and_average_to_the_prediction():
     assert len(np.unique(each[:, 0])) == 10
     assert_allclose(each.mean(axis=0), model.predict(X_new))
     _, error = model.predict(X_new, return_std=True, kind="confidence")
-    assert_allclose(error, each.std(axis=0, ddof=1))
+    assert_allclose(error, np.sqrt(2) * each.std(axis=0, ddof=1))
+
+
+def test_the_band_of_a_right_model_covers_the_mean():
+    coverages = []
+    for seed in range(40):
+        rows = wavy(100, seed)[0]
+        target = rows[:, 0] + np.random.default_rng([1, seed]).normal(size=100)
+        model = EnsembleRegressor(LinearRegression(), random_state=seed).fit(
+            rows, target
+        )
+        coverages.append(
+            picp(X_new[:200, 0], bounds(model, X_new[:200], kind="confidence"))
+        )
+    assert 0.85 < np.mean(coverages) < 0.96
 
 
 def test_the_band_shrinks_with_rows_and_grows_away_from_them():
