@@ -289,9 +289,8 @@ class BaseForecaster(BaseIntervalRegressor):
         return self._calibrated(queries).take(order)
 
     def _calibrated(self, queries: list[Query]) -> Distribution:
-        steps = np.concatenate([query.steps for query in queries])
         raw = self.model_.predict(queries)
-        return self.calibration_.apply(raw, steps, self.model_.support)
+        return self.calibration_.apply(raw, queries, self.model_.support)
 
     def _check_input(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -1,10 +1,12 @@
 """Correcting each step's intervals, and joining the steps into paths."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from skpi.distributions import Distribution, Quantiles
@@ -12,10 +14,12 @@ from skpi.distributions import Distribution, Quantiles
 from ._model import KNOTS
 from ._origins import Errors
 from ._scale import Support
+from ._series import Query
 
 _UPPER = KNOTS[KNOTS > 0]
 _LEVELS = 2 * special.ndtr(_UPPER) - 1
 _CREDIT_TO_NARROW = 15.0  # a quiet spell must not pass for a good model
+_SPELL = 0.25  # the log factor by which a calm or a stormy spell can move all errors
 _NODES = special.ndtri((np.arange(200) + 0.5) / 200)
 
 
@@ -47,16 +51,26 @@ class Calibration:
         self.margins = self._margins()
 
     def apply(
-        self, raw: Distribution, steps: np.ndarray, support: Support
+        self, raw: Distribution, queries: Sequence[Query], support: Support
     ) -> Distribution:
         """Return calibrated distributions, of whole numbers for counts."""
+        steps = np.concatenate([query.steps for query in queries])
         margins = self.margins[np.minimum(steps, len(self.margins)) - 1]
         scores = np.hstack([-margins[:, ::-1], np.zeros((len(steps), 1)), margins])
-        family = Quantiles(KNOTS)
+        knots, params = KNOTS, raw.from_normal(scores.T).T
+        floors = [support.floor(query.series.y) for query in queries]
+        if max(floors) > support.low:
+            # Bounds hold for all rows, so a series' own is built into its quantiles.
+            knots = np.r_[-9, -3.5, KNOTS]
+            params = Quantiles(KNOTS).from_normal(knots[:, None], params).T
+            floor = np.repeat(floors, [len(query.steps) for query in queries])
+            params = np.maximum(params, floor[:, None])
+        family = Quantiles(knots)
         family.discrete = support.whole
         family.size_name = None if raw.size is None else "trials"
-        params = raw.from_normal(scores.T).T[:, None, :]
-        calibrated = replace(raw, family=family, params=params, bounds=support[:2])
+        calibrated = replace(
+            raw, family=family, params=params[:, None], bounds=support[:2]
+        )
         if raw.point is not None:
             return calibrated
         # The mean of what is left after rounding and clipping.
@@ -90,6 +104,7 @@ class Calibration:
         factors = self._step_factors(sizes, n)
         found = _quantiles((sizes / factors)[self.seen], weight[self.seen], _LEVELS)
         ratios = np.log(np.maximum(found / _UPPER, 1e-6))
+        ratios -= np.clip(ratios, -_SPELL, _SPELL) * self._share_of_luck()
         overall = np.average(ratios, weights=_LEVELS**2 * (1 - _LEVELS) ** 0.5)
         # A tail is believed as far as errors have reached into it.
         n_beyond = n * (1 - _LEVELS)
@@ -102,6 +117,13 @@ class Calibration:
         unsure = 1 + (1 + _UPPER**2) * n / (4 * (n + credit) ** 2)
         margins = np.maximum.accumulate(_UPPER * unsure * np.exp(overall + shape))
         return factors[:, None] * margins
+
+    def _share_of_luck(self) -> float:
+        """Return how far a modest miss may be due to the times, which series share."""
+        origins = pd.Series(self.errors.origins).groupby(self.errors.series)
+        span = (origins.max() - origins.min()).max() + 1
+        n_horizons = span / self.seen.shape[1]
+        return self.credit / (self.credit + 7 * n_horizons)
 
     def _step_factors(self, sizes: np.ndarray, n_independent: float) -> np.ndarray:
         levels = np.array([0.7, 0.8, 0.9, 0.95])

@@ -189,7 +189,7 @@ def _clock_of_dates(times: pd.DatetimeIndex, follows: np.ndarray) -> Clock:
             months = _Months(times.dtype, 1, rule, time_of_day)
             if (months.times(months.ticks(distinct)) == distinct).all():
                 return months._with_stride(times, follows)
-    weekmask = tuple(np.isin(range(7), times.dayofweek).tolist())
+    weekmask = tuple(np.isin(range(7), times.day_of_week).tolist())
     # One weekend could be missing by chance.
     if clock.stride == _DAY and not all(weekmask) and np.ptp(wall) >= 14 * _DAY:
         return _Workdays(times.dtype, 1, weekmask, time_of_day)

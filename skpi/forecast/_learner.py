@@ -44,16 +44,21 @@ class Learner:
         self.held_out = [plan.held_out for plan in plans[: len(splits)]]
         example = distribution_of(self.members.estimators[0], sample.X[:1])
         self.has_band = example.uncertainty is not None
-        self.log_noise = np.zeros(())
+        self.log_noise, self.trust = np.zeros(()), 1.0
         if not has_spread(example):
+            # Nothing stops such a model early, so its corrections count only as far as
+            # held-out rows bear them out.
             predicted, y = self._held_out(sample)
-            self.log_noise = fit_spread(predicted, y)
+            mean = predicted.mean()
+            self.trust = float(np.clip(mean @ y / (mean @ mean + 1e-300), 0, 1))
+            self.log_noise = fit_spread(self._tempered(predicted), y)
             self.members = replace(self.members, noise=np.exp(self.log_noise))
 
     def predict(self, X: np.ndarray) -> Distribution:
         if len(self.members.estimators) == 1:
             return self.predict_with(0, X)
-        return pool(*self.members.draws(X))
+        draws, inner_variance = self.members.draws(X)
+        return pool(self._tempered(draws), inner_variance)
 
     def residual_scores(self, sample: Sample) -> np.ndarray:
         """Return the normal scores of held-out errors, fold by fold in time order."""
@@ -63,7 +68,14 @@ class Learner:
 
     def predict_with(self, copy: int, X: np.ndarray) -> Distribution:
         predicted = distribution_of(self.members.estimators[copy], X)
-        return predicted if has_spread(predicted) else predicted.widen(self.log_noise)
+        if has_spread(predicted):
+            return predicted
+        return self._tempered(predicted).widen(self.log_noise)
+
+    def _tempered(self, normals: Distribution) -> Distribution:
+        if self.trust == 1:
+            return normals
+        return replace(normals, params=normals.params * [self.trust, 1])
 
     def _held_out(self, sample: Sample) -> tuple[Distribution, np.ndarray]:
         parts = [

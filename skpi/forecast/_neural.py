@@ -67,7 +67,7 @@ class NeuralForecaster(BaseForecaster):
         columns are covariates, which must be known in advance.
     confidence_level : float or list of float, default=0.9
     bounds : (low, high), "auto" or None, default="auto"
-        Limits on intervals and paths. "auto" is zero if no value is negative.
+        Limits on intervals and paths. "auto" is zero for series with no negative value.
     n_jobs : int, default=None
         For copies that cannot be trained side by side.
     random_state : int, RandomState or None, default=None
@@ -159,7 +159,7 @@ class NeuralForecaster(BaseForecaster):
             self.lags, seasons, longest, self.horizon, self.strategy_ == "recursive"
         )
         cycles = [days for days, n in panel.clock.cycles().items() if 3 * n <= longest]
-        support = Support.of([each.y for each in series], self.bounds_)
+        support = Support.of([each.y for each in series], self.bounds)
         self._design = Design(
             self.horizon, self.lags_, seasons, cycles, panel.clock, support
         )
@@ -193,9 +193,6 @@ class NeuralForecaster(BaseForecaster):
         if n_copies == "auto":
             is_meta = isinstance(estimator, BaseIntervalRegressor)
             n_copies = 1 if is_meta and not isinstance(estimator, BaseNetwork) else 5
-        if not final and n_values > 5000:
-            # With this much data, two copies err about as much as all.
-            n_copies = min(n_copies, 2)
 
         def learn(sample: Sample, folds: np.ndarray) -> Learner:
             return Learner(

@@ -18,11 +18,9 @@ _WORST_SCORE = 50.0
 
 def held_back(length: int, horizon: int, season: int, n_series: int) -> int:
     """Return how many of the last values of a series are kept for calibration."""
-    plenty = min(
-        length // 5, horizon * max(10, 2000 // horizon // n_series, 200 // n_series)
-    )
-    # Each step is then forecast from each phase of the season.
-    return min(max(horizon + season, plenty), length // 3)
+    wanted = max(10 * horizon, max(2000, 200 * horizon) // n_series)
+    # A horizon and a season let each step be forecast from each phase.
+    return min(max(horizon + season, min(length // 5, wanted)), length // 3)
 
 
 def thin(origins: np.ndarray, share: float, series: int) -> np.ndarray:

@@ -28,7 +28,7 @@ def draw_paths(
     else:
         raw = model.predict([query])
         scores = calibration.draw_scores(n_paths, rng)[:, query.steps - 1]
-    calibrated = calibration.apply(raw, query.steps, model.support)
+    calibrated = calibration.apply(raw, [query], model.support)
     return np.clip(calibrated.from_normal(scores), *calibrated.limits)
 
 

@@ -1,8 +1,10 @@
 """The scale on which a series is modelled, and the values that it can take."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+
+from skpi.inputs import check_bounds
 
 
 class Power(NamedTuple):
@@ -69,18 +71,29 @@ class Power(NamedTuple):
 
 
 class Support(NamedTuple):
-    """The values that the series can take."""
+    """The values that the series can take.
+
+    With `keeps_sign`, a series that has never been negative will not be.
+    """
 
     low: float
     high: float
     whole: bool
+    keeps_sign: bool
 
     @classmethod
-    def of(cls, series: list[np.ndarray], bounds: tuple[float, float]) -> Self:
+    def of(cls, series: list[np.ndarray], bounds: Any) -> Self:
         whole = not any((y % 1 > 0).any() for y in series)
         # A line or a constant is no count, and must not get the blur of one.
         noisy = any((np.abs(np.diff(y, 2)) > 0).any() for y in series)
-        return cls(*bounds, whole and noisy)
+        limits = check_bounds(bounds, np.array([np.nanmin(y) for y in series]))
+        return cls(*limits, whole and noisy, isinstance(bounds, str))
+
+    def floor(self, y: np.ndarray) -> float:
+        """Return the least future value of the series with this history."""
+        if self.keeps_sign and self.low < 0 and np.nanmin(y) >= 0:
+            return 0.0
+        return self.low
 
     def blur(
         self, y: np.ndarray, spread: np.ndarray, rng: np.random.Generator

@@ -148,6 +148,11 @@ def _find(frame: pd.DataFrame, column: Any, role: str) -> Any:
     """Return the name of a column that is given by name or by position."""
     if column is None:
         return None
+    if isinstance(column, list):
+        raise TypeError(
+            f"{role} must name one column, got {column!r}. Join them first, as in "
+            "X['id'] = X['store'].astype(str) + '/' + X['item'].astype(str)."
+        )
     if isinstance(column, int) and -frame.shape[1] <= column < frame.shape[1]:
         return frame.columns[column]
     _column(frame, column, role)

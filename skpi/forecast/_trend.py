@@ -68,7 +68,7 @@ class TrendForecaster(BaseForecaster):
         columns are covariates, which must be known in advance.
     confidence_level : float or list of float, default=0.9
     bounds : (low, high), "auto" or None, default="auto"
-        Limits on intervals and paths. "auto" is zero if no value is negative.
+        Limits on intervals and paths. "auto" is zero for series with no negative value.
     random_state : int, RandomState or None, default=None
     verbose : int, default=0
         Whether to show a progress bar over the series.
@@ -167,7 +167,7 @@ class TrendForecaster(BaseForecaster):
                 raise ValueError(f"The {self.family_} family takes no {name}.")
         low, high = family.support
         bounds = max(low, self.bounds_[0]), min(high, self.bounds_[1])
-        self._support = Support(*bounds, family.discrete)
+        self._support = Support(*bounds, family.discrete, isinstance(self.bounds, str))
         self._settings = CurveSettings(
             self.family_,
             self._size_col() is not None,
@@ -197,7 +197,7 @@ class TrendForecaster(BaseForecaster):
         if self.trials is not None:
             return "beta_binomial"
         y = np.concatenate([each.y[~np.isnan(each.y)] for each in series])
-        whole = Support.of([each.y for each in series], self.bounds_).whole
+        whole = Support.of([each.y for each in series], self.bounds).whole
         counts, sized = whole and y.min() >= 0, self.exposure is not None
         powers = (Power.choose(each.y, season, _CLEAR_EVIDENCE) for each in series)
         multiplies = np.mean([power.exponent < 1 for power in powers]) > 0.5

@@ -109,10 +109,10 @@ def draw_windows(
     sizes = np.array([len(each) for each in series], dtype=float)
     # Long series have more to teach, but each series matters to its owner.
     shares = np.sqrt(sizes) / np.sqrt(sizes).sum()
+    # More pairs than this would only repeat what the values have to say.
+    n_rows = MOST_ROWS if n_steps == 1 else min(MOST_ROWS, 500 * np.sqrt(sizes.sum()))
     queries = []
-    for each, quota in zip(
-        series, np.ceil(MOST_ROWS * shares).astype(int), strict=True
-    ):
+    for each, quota in zip(series, np.ceil(n_rows * shares).astype(int), strict=True):
         if n_steps == 1:
             # Consecutive errors are needed to draw blocks of them.
             targets = np.arange(len(each))[-quota:]

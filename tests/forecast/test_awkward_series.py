@@ -11,6 +11,7 @@ from tests.forecast.series import (
     ar1,
     covered,
     linear,
+    quick,
     seasonal,
     stacked,
     widths,
@@ -70,6 +71,17 @@ def test_counts_stay_whole_and_not_negative(kind):
     assert 0.9 <= np.mean((lower <= fresh) & (fresh <= upper)) < 0.995
 
 
+@pytest.mark.parametrize("kind", ["direct", "recursive", "trend"])
+def test_a_negative_value_frees_only_its_own_series(kind):
+    sales = np.random.default_rng(0).poisson(0.7, (2, 150))
+    sales[1, 20] = -1
+    forecaster = quick(kind, time_col="t", series_col="id", confidence_level=0.999)
+    forecaster.fit(*stacked({"a": sales[0], "b": sales[1]}))
+    assert forecaster.sample_paths()[:, :6].min() == 0
+    lowest = forecaster.forecast().groupby("id")["observed_lower"].min()
+    assert lowest["a"] == 0 > lowest["b"]
+
+
 def test_values_that_pile_up_on_the_bounds():
     y = np.clip(1 + ar1(1500, 0.7), 0, 2.5)
     forecaster = default("direct", 4, bounds=(0, 2.5), confidence_level=0.5)
@@ -118,12 +130,13 @@ def test_a_new_series_beside_long_ones(strategy):
         ({"horizon": 40}, "at least 44 values, but the longest has 40"),
         ({"lags": [0, 1]}, "lags must be"),
         ({"season_length": "weekly"}, "season_length must be"),
+        ({"series_col": ["a", "b"]}, "must name one column"),
         ({"strategy": "both"}, "strategy must be"),
         ({"estimator": NeuralRegressor(family="poisson")}, "handles counts"),
     ],
 )
 def test_settings_that_cannot_work_are_explained(params, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((TypeError, ValueError), match=message):
         linear().set_params(**params).fit(None, seasonal(40))
 
 
