@@ -2,10 +2,12 @@
 
 import math
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
 
+@lru_cache(maxsize=256)
 def _exact(level: float) -> Fraction:
     """Read 0.9 as 9/10, and not as the float that lies just above it."""
     return Fraction(float(level)).limit_denominator(10**9)
@@ -16,6 +18,7 @@ def conformal_rank(n_scores: int, level: float) -> int:
     return math.ceil((n_scores + 1) * _exact(level))
 
 
+@lru_cache(maxsize=256)
 def rows_needed(level: float) -> int:
     """Return the fewest scores whose largest covers at `level`."""
     return math.ceil(_exact(level) / max(1 - _exact(level), Fraction(1, 10**15)))

@@ -124,7 +124,7 @@ class Quantiles(Family):
     def mean(self, params: np.ndarray, size: Any) -> np.ndarray:
         """Return the expected value."""
         median, offsets = self._centred(params)
-        return median + offsets @ self._mean_weights
+        return median + np.einsum("...q,q->...", offsets, self._mean_weights)
 
     def variance(self, params: np.ndarray, size: Any) -> np.ndarray:
         """Return the variance."""

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import check_array
 
-from skpi.inputs import Sample, draw_splits
+from skpi.inputs import Sample, as_floats, draw_splits
 
 from ._columns import as_days, as_numbers, as_text, cycles_in, kinds_of, warn_about_text
 from ._effects import Effects, cross_fit, unexplained
@@ -98,7 +97,7 @@ class TableEncoder:
     def _read(self, X: Any) -> tuple[Any, list[np.ndarray]]:
         """Return numbers with NaN for gaps, and the columns of many categories."""
         if self.plans is None and not _has_text(X):
-            return _finite_or_missing(X), []
+            return as_floats(X if sparse.issparse(X) else np.asarray(X)), []
         frame = _as_frame(X)
         assert frame is not None
         plans = self.plans or [_Plan(name, ["number"]) for name in frame.columns]
@@ -155,17 +154,6 @@ def _has_text(X: Any) -> bool:
     if values.ndim != 2:
         return False
     return values.dtype.kind not in "biufc" or bool(np.isinf(values).any())
-
-
-def _finite_or_missing(X: Any) -> Any:
-    values = X if sparse.issparse(X) else np.asarray(X)
-    return check_array(
-        values,
-        accept_sparse="csr",
-        dtype=np.float64,
-        ensure_all_finite=False,
-        allow_nd=True,
-    )
 
 
 def _as_frame(X: Any) -> pd.DataFrame | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import check_array
 
 _CHUNK_ROWS = 4096
 
@@ -71,3 +72,12 @@ def column_of(X: Any, column: str | int, role: str) -> tuple[int, np.ndarray]:
     else:
         values = X[names[column]] if names else X[:, column]
     return column % X.shape[1], np.asarray(values)
+
+
+def as_floats(X: Any) -> Any:
+    """Return X as a float64 array or CSR matrix, which may hold NaN or infinity."""
+    if type(X) is np.ndarray and X.dtype == np.float64 and X.ndim > 1 and X.size:
+        return X  # spares a single row the checks, which cost more than predicting it
+    return check_array(
+        X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, allow_nd=True
+    )

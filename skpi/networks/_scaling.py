@@ -6,9 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import check_array
 
-from skpi.inputs import column_of
+from skpi.inputs import as_floats, column_of
 from skpi.nn import Layout
 
 _ADVICE = "Use IntervalRegressor, or put a Pipeline that {} in front of the network."
@@ -18,12 +17,7 @@ def numeric_inputs(X: Any) -> np.ndarray:
     """Return X as a dense, finite float64 array, or say which column prevents it."""
     names = getattr(X, "column_names", getattr(X, "columns", None))
     try:
-        values = check_array(
-            X.toarray() if sparse.issparse(X) else X,
-            dtype=np.float64,
-            ensure_all_finite=False,
-            allow_nd=True,
-        )
+        values = as_floats(X.toarray() if sparse.issparse(X) else X)
     except (TypeError, ValueError) as error:
         if names is not None or "string to float" in str(error):
             _name_non_numeric_column(X, names)
