@@ -1,6 +1,6 @@
 """Compare the default with tree peers on generated tables whose truth is known.
 
-Usage: python benchmarks/generated.py [--rows 100 500 2000] [--seeds 2]
+Usage: python benchmarks/generated.py [--rows 100 200 500 2000] [--seeds 2]
 
 The first table has interval scores at 90% over that of the true quantiles; peers get
 one-hot categories. The second has the default's coverage: at several levels, and at 90%
@@ -48,7 +48,7 @@ def run(name, n_rows, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[100, 500, 2000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[100, 200, 500, 2000])
     parser.add_argument("--seeds", type=int, default=2)
     args = parser.parse_args()
     torch.set_num_threads(1)

@@ -4,6 +4,7 @@ Usage: python benchmarks/prediction_speed.py [--threads 1]
 """
 
 import argparse
+import resource
 import timeit
 import warnings
 
@@ -35,6 +36,14 @@ def main():
     warnings.simplefilter("ignore")
     X, y = make_friedman1(100_000, n_features=8, noise=1, random_state=0)
     ours = IntervalRegressor(random_state=0).fit(X[:2000], y[:2000])
+    million = np.tile(X, (10, 1))
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    ours.predict(million, return_interval=True)
+    rise = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    print(
+        f"A million rows raise the peak memory by {rise / 1024:.0f} MB, output included"
+    )
+
     theirs = SplitConformalRegressor(StockSkorch(max_epochs=5).fit(X[:1500], y[:1500]))
     theirs.conformalize(X[1500:2000], y[1500:2000])
     for rows, number in [(X, 1), (X[:1], 100)]:

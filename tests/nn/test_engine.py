@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import torch
@@ -158,3 +160,16 @@ def test_skorch_prints_its_log_and_tqdm_its_bar(capsys):
     printed = capsys.readouterr()
     assert "valid_loss" in printed.out
     assert "3/3" in printed.err
+
+
+def test_workers_share_the_cores(monkeypatch):
+    class CountThreads(Callback):
+        def on_epoch_end(self, net, **kwargs):
+            net.history.record("threads", torch.get_num_threads())
+
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    net = small_net(callbacks=[CountThreads()], max_epochs=1)
+    nets = train(members(net), DATA, n_jobs=2)
+    assert max(net.history[-1, "threads"] for net in nets) <= max(
+        os.cpu_count() // 2, 1
+    )
