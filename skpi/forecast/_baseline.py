@@ -132,7 +132,7 @@ class Baseline:
         origins: np.ndarray,
         steps: Any,
     ) -> np.ndarray:
-        """Favour the smoothers that erred least, the more so the more errors are known."""
+        """Favour the smoothers that erred least, and more so with more evidence."""
         n_errors = np.minimum(origins, 2 / self.rate) / np.sqrt(steps)
         sharpness = np.clip(1.5 * np.sqrt(n_errors), 6, 40)[:, None]
         merit = np.where(np.isnan(forecasts), -np.inf, -sharpness * log_errors)

@@ -137,15 +137,16 @@ class Calibration:
         # Steps share their evidence, unless one departs by more than chance would.
         places = np.log(np.arange(len(counts)) + 1)
         kernel = counts * np.exp(-np.abs(places[:, None] - places) / 0.6)
-        shared = (
-            kernel @ logs / kernel.sum(axis=1) * n_independent / (n_independent + 10)
-        )
+        centred = places - np.average(places, weights=counts)
+        line = centred * ((counts * centred) @ logs) / (counts @ centred**2 + 1e-9)
+        shared = line + kernel @ (logs - line) / kernel.sum(axis=1)
+        shared *= n_independent / (n_independent + 15)
         chance = 1.5 / np.sqrt(np.minimum(counts, n_independent) + 1e-9)
         return np.exp(np.clip(shared, logs - chance, logs + chance))
 
     @cached_property
     def _observed_correlation(self) -> np.ndarray:
-        """The correlation of the scores' ranks between steps; NaN where there are none."""
+        """The rank correlation between steps; NaN where there are no scores."""
         counts = self.seen.sum(axis=0)
         ranks = np.abs(self.errors.scores).argsort(axis=0).argsort(axis=0)
         # Ranking sizes keeps a bias that all steps share, as a total would.

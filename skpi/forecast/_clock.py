@@ -52,7 +52,7 @@ class Clock:
         zones = [getattr(index, "tz", None) is None for index in (known, times)]
         if type(known) is not type(times) or zones[0] != zones[1]:
             raise ValueError(
-                f"The times have the type {times.dtype}, but in fit it was {self.dtype}."
+                f"The times have type {times.dtype}, but in fit it was {self.dtype}."
             )
         return times if zones[0] else times.tz_convert(known.tz)
 

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.frozen import FrozenEstimator
 
 from skpi.distributions import FAMILIES, Distribution
-from skpi.inputs import Sample, next_seed
+from skpi.inputs import Sample, Split, next_seed
 from skpi.networks import NeuralRegressor
-from skpi.strategies import fit_one
+from skpi.strategies import fit_members, fit_one
 from skpi.strategies.linearized import LaplaceRegressor
 
 from ._clock import Clock
@@ -68,40 +69,44 @@ class Curve:
         self.harmonics = _harmonics(settings, len(series), len(rows))
         self.usual_covariates = series.covariates[rows].mean(axis=0)
 
-        X, n_changes = self._features(series, rows), len(self.changepoints)
-        inputs = X[:, :-1] if settings.sized else X
-        size: dict[Any, Any] = {self.family.size_name: -1} if settings.sized else {}
-        estimator: Any = NeuralRegressor(
-            mode_net(inputs, n_changes, settings.changepoint_scale),
-            family=settings.family,
-            **size,
-        )
+        X = self._features(series, rows)
+        sample = Sample(X, series.y[rows], series.weight[rows])
+        self.network = self._find_mode(sample, rng)
         if settings.use_laplace:
-            estimator = LaplaceRegressor(
-                estimator, weights="all", prior_precision=1.0, noise="training"
+            self.network.net_.module_.standardise_prior()
+            laplace = LaplaceRegressor(
+                FrozenEstimator(self.network),
+                weights="all",
+                prior_precision=1.0,
+                noise="training",
             )
-        with warnings.catch_warnings():
-            # A constant is the right curve for many series.
-            warnings.filterwarnings("ignore", ".*than a constant", ConvergenceWarning)
-            sample = Sample(X, series.y[rows], series.weight[rows])
-            self.estimator = fit_one(estimator, sample, next_seed(rng))
-        self.network = getattr(self.estimator, "estimator_", self.estimator)
+            self.laplace = fit_one(laplace, sample, next_seed(rng))
+        # Each coefficient hides some noise, and adds as much error of its own.
+        share = min((X.shape[1] - len(self.changepoints)) / len(rows), 0.6)
+        self.log_optimism = np.log((1 + share) / (1 - share)) / 2
 
         nets = self.network.trained_
         slopes = self.network.net_.module_.coefficients().detach().numpy()[:, 0]
-        self.changes = (slopes * nets.scaler.factor * nets.scale)[
-            :n_changes
-        ] / self.length
-        fitted, residuals = self.noise(series, rows), np.zeros(len(series))
-        residuals[rows] = np.clip(
-            (sample.y - fitted.mean()) / (fitted.std() + 1e-100), -4, 4
-        )
-        persistence = residuals[1:] @ residuals[:-1] / (residuals @ residuals + 1e-100)
-        self.persistence = float(np.clip(persistence, 0, 0.995))
+        slopes = slopes * nets.scaler.factor * nets.scale / self.length
+        self.changes = slopes[: len(self.changepoints)]
+        self.persistence = _persistence(self.noise(series, rows), sample.y, rows)
+
+    def _find_mode(self, sample: Sample, rng: np.random.Generator) -> NeuralRegressor:
+        settings, rows = self.settings, np.arange(len(sample))
+        inputs = sample.X[:, :-1] if settings.sized else sample.X
+        net = mode_net(inputs, len(self.changepoints), settings.changepoint_scale)
+        size: dict[Any, Any] = {self.family.size_name: -1} if settings.sized else {}
+        network = NeuralRegressor(net, family=settings.family, **size)
+        with warnings.catch_warnings():
+            # A constant is the right curve for many series.
+            warnings.filterwarnings("ignore", ".*than a constant", ConvergenceWarning)
+            # A linear model's own residuals give a steadier noise than a held-out few.
+            return fit_members(network, sample, [Split(rows, rows)], rng).estimators[0]
 
     def noise(self, series: Series, positions: np.ndarray) -> Distribution:
         """Return the distribution of the outcomes around the curve."""
-        return self.network.predict_distribution(self._features(series, positions))
+        X = self._features(series, positions)
+        return self.network.predict_distribution(X).widen(self.log_optimism)
 
     def trend(self, series: Series, positions: np.ndarray) -> np.ndarray:
         """Return the linked curve without its seasons, at the usual covariates."""
@@ -116,12 +121,10 @@ class Curve:
     def standard_error(self, series: Series, positions: np.ndarray) -> np.ndarray:
         """Return that of the linked curve, by the Laplace approximation."""
         X = self._features(series, positions)
-        return (
-            self._inflation * self.estimator.predict_distribution(X).uncertainty.scale
-        )
+        return self._inflation * self.laplace.predict_distribution(X).uncertainty.scale
 
     def line_error(self, steps: np.ndarray) -> np.ndarray:
-        """Return the error of extending a line through the last segment, per unit noise."""
+        """Return the error of a line through the last segment, in units of noise."""
         span = max(self.length - self.changepoints.max(initial=0), self.length / 4)
         leverage = (1 + 12 * (0.5 + steps / span) ** 2) / span
         return self._inflation * np.sqrt(leverage)
@@ -132,7 +135,7 @@ class Curve:
         return float(np.sqrt((1 + self.persistence) / (1 - self.persistence)))
 
     def level_shifts(self, series: Series, origins: np.ndarray) -> np.ndarray:
-        """Return how far the latest values before each origin lie from the linked curve."""
+        """Return how far the values up to each origin lie from the linked curve."""
         rate, end = self.settings.level_rate, origins.max() + 1
         positions = np.arange(max(origins.min() - round(15 / rate), 0), end)
         noise, y = self.noise(series, positions), series.y[positions]
@@ -171,6 +174,13 @@ class Curve:
         phases = 2 * np.pi * steps[:, None] * self.harmonics
         waves = [np.cos(phases), np.sin(phases[:, self.harmonics < 0.5 - 1e-9])]
         return np.hstack([ramps / self.length, *waves, series.covariates[positions]])
+
+
+def _persistence(fitted: Distribution, y: np.ndarray, positions: np.ndarray) -> float:
+    residuals = np.zeros(positions[-1] + 1)
+    residuals[positions] = np.clip((y - fitted.mean()) / (fitted.std() + 1e-100), -4, 4)
+    correlation = residuals[1:] @ residuals[:-1] / (residuals @ residuals + 1e-100)
+    return float(np.clip(correlation, 0, 0.995))
 
 
 def _harmonics(settings: CurveSettings, length: int, n_values: int) -> np.ndarray:

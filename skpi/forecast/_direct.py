@@ -30,7 +30,7 @@ class Table(NamedTuple):
 
 
 class Direct(Model):
-    """Each row is an origin and a step, with the past lined up to the target's phase."""
+    """Each row is an origin and a step, with the past aligned to its target."""
 
     def __init__(
         self,
@@ -155,8 +155,8 @@ class _Past:
                 *self._known_ahead(blend, origins + steps),
             ]
         )
-        spread = (blend.forecasts - anchor[:, None]) ** 2
-        doubt = np.sqrt(np.einsum("nk,nk->n", blend.weights, spread)) / unit
+        apart = np.abs(blend.forecasts - anchor[:, None])
+        doubt = np.einsum("nk,nk->n", blend.weights, apart) / unit
         return Table(inputs.astype(np.float32), anchor, unit, doubt, self.power)
 
     def _same_phase(

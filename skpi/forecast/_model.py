@@ -33,7 +33,7 @@ class Model:
     credit = 15.0  # the independent errors that its own spread counts for
 
     def predict(self, queries: Sequence[Query], rough: bool = False) -> Distribution:
-        """Answer the rows of all queries. `rough` answers may be noisy, to save time."""
+        """Answer the rows of all queries; if `rough`, with fewer simulated paths."""
         raise NotImplementedError
 
 

@@ -183,7 +183,7 @@ class NeuralForecaster(BaseForecaster):
     def _fit_model(
         self, series: list[Series], rng: np.random.Generator, final: bool
     ) -> Model:
-        n_values = sum(np.count_nonzero(each.weight) for each in series)
+        n_values = sum(int(np.count_nonzero(each.weight)) for each in series)
         estimator = (
             _built_in(n_values)
             if self.estimator is None

@@ -61,7 +61,7 @@ class Panel:
         for label, members, ticks in self.by_series(rows):
             if label not in self.series:
                 raise ValueError(
-                    f"The series {label!r} is unknown. Give its history to fit or update."
+                    f"The series {label!r} is unknown. Give it to fit or update."
                 )
             series = self.series[label]
             positions = self._positions(label, series, ticks)
@@ -133,7 +133,7 @@ class Panel:
             )
         if positions.max() > _MOST_STEPS_PER_VALUE * (len(series) + len(ticks) + 100):
             raise ValueError(
-                f"{self._name(label, ticks.max())} lies {positions.max():,} steps after "
+                f"{self._name(label, ticks.max())} is {positions.max():,} steps from "
                 "the start of its series. Check the times for a slip."
             )
         return positions

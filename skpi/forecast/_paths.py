@@ -33,7 +33,7 @@ def draw_paths(
 
 
 def path_band(paths: np.ndarray, level: float) -> np.ndarray:
-    """Return bounds (n, 2), equally deep at each step, that hold `level` of the paths."""
+    """Return bounds (n, 2), of one rank at all steps, around `level` of the paths."""
     ordered = np.sort(paths, axis=0)
     low, high = 0, len(paths) // 2
     while high - low > 1:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from skpi.inputs import check_bounds
 
@@ -17,12 +18,8 @@ class Power(NamedTuple):
     floor: float = 1.0
 
     @classmethod
-    def choose(cls, y: np.ndarray, season: int, evidence: float = -1.0) -> Self:
-        """Return the scale on which the changes of `y` vary least with its level.
-
-        A curved one must gain `evidence` in log likelihood. By default it wins close
-        calls, since positive series mostly swing in proportion to their level.
-        """
+    def choose(cls, y: np.ndarray, season: int) -> Self:
+        """Return the scale on which the changes of `y` vary least with its level."""
         positive = y[y > 0]
         if len(positive) < 8 or np.nanmin(y) < 0:
             return cls()
@@ -32,7 +29,8 @@ class Power(NamedTuple):
             return cls()
         options = [cls(), cls(0.5, floor), cls(0.0, floor)]
         fits = [option._log_likelihood(y, season) for option in options]
-        fits[0] += evidence
+        # Positive series mostly swing with their level, so a curve wins close calls.
+        fits[0] -= 1
         return options[int(np.argmax(fits))]
 
     def apply(self, y: np.ndarray) -> np.ndarray:
@@ -58,16 +56,28 @@ class Power(NamedTuple):
         options = [changes]
         if len(y) > 2 * season > 2:
             options.append(changes[season:] - changes[:-season])
-        best = -np.inf
-        for errors in options:
-            seen = ~np.isnan(errors)
-            if seen.sum() >= 4:
-                size = np.abs(errors[seen] - np.median(errors[seen])).mean()
-                # The level on both sides of a change, so that noise favours no scale.
-                levels = ((y[1:] + y[:-1]) / 2)[-len(errors) :][seen]
-                jacobian = np.log(self.slope(levels)).mean()
-                best = max(best, len(y) * (jacobian - np.log(size + 1e-300)))
-        return best
+        return max(self.fit_of(errors, y) for errors in options)
+
+    def fit_of(self, errors: np.ndarray, y: np.ndarray) -> float:
+        """Return the log likelihood of errors in the last changes on this scale."""
+        if (seen := ~np.isnan(errors)).sum() < 4:
+            return -np.inf
+        size = np.abs(errors[seen] - np.median(errors[seen])).mean()
+        # The level on both sides of a change, so that noise favours no scale.
+        levels = ((y[1:] + y[:-1]) / 2)[-len(errors) :][seen]
+        return len(y) * (np.log(self.slope(levels)).mean() - np.log(size + 1e-300))
+
+
+def swings_multiply(y: np.ndarray, season: int) -> bool:
+    """Tell whether a fixed season and steady noise clearly suit log(y) better."""
+    if np.nanmin(y) <= 0:
+        return False
+    fits = []
+    for power in (Power(), Power(0.0, np.nanmin(y))):
+        changes = pd.Series(np.diff(power.apply(y)))
+        usual = changes.groupby(changes.index % season).transform("mean")
+        fits.append(power.fit_of((changes - usual).to_numpy(), y))
+    return fits[1] > fits[0] + 5
 
 
 class Support(NamedTuple):

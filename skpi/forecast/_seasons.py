@@ -49,7 +49,7 @@ def _find_seasons(series: Sequence[Series], clock: Clock) -> list[float]:
 
 
 def _check_seasons(season_length: Any, longest: int) -> list[float]:
-    """Return the seasons that a user gave, or say how long a series must be for them."""
+    """Return the seasons that a user gave, or say how long a series must be."""
     seasons = np.atleast_1d([] if season_length is None else season_length)
     if seasons.ndim > 1 or seasons.dtype.kind not in "iuf" or not (seasons >= 1).all():
         raise ValueError(
@@ -58,8 +58,8 @@ def _check_seasons(season_length: Any, longest: int) -> list[float]:
         )
     if longest < (needed := math.ceil(_FEWEST_CYCLES * seasons.max(initial=0))):
         raise ValueError(
-            f"season_length={season_length!r} needs a series of at least {needed} steps, "
-            f"but the longest has {longest}. Use season_length='auto'."
+            f"season_length={season_length!r} needs a series of at least {needed} "
+            f"steps, but the longest has {longest}. Use season_length='auto'."
         )
     return np.unique(seasons[seasons >= 1.5]).tolist()
 

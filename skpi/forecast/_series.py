@@ -83,7 +83,7 @@ class Series:
 
 
 class Query(NamedTuple):
-    """Forecasts wanted of one series: for each, the last known position and the step."""
+    """Forecasts wanted of one series, by the last known position and the step."""
 
     series: Series
     origins: np.ndarray

@@ -39,7 +39,7 @@ def delay(values: np.ndarray, n_steps: int) -> np.ndarray:
 
 
 def typical_change(x: np.ndarray, rate: float) -> np.ndarray:
-    """Return the running size of the changes; before the first, a fifth of the level."""
+    """Return the running size of the changes; at first, a fifth of the level."""
     size = smooth(np.abs(x - delay(smooth(x, 1), 1)), rate)
     return np.where(np.isnan(size), 0.2 * np.abs(x[0]), size)
 

@@ -16,13 +16,12 @@ from ._base import BaseForecaster
 from ._curve import Curve, CurveSettings
 from ._curves import Curves
 from ._panel import Panel
-from ._scale import Power, Support
+from ._scale import Support, swings_multiply
 from ._seasons import choose_seasons
 from ._series import Query, Series
 
 _FEWEST_VALUES = 9
 _SMALL_COUNT = 30
-_CLEAR_EVIDENCE = 5.0  # in log likelihood: a log link also bends the trend
 
 
 class TrendForecaster(BaseForecaster):
@@ -199,8 +198,7 @@ class TrendForecaster(BaseForecaster):
         y = np.concatenate([each.y[~np.isnan(each.y)] for each in series])
         whole = Support.of([each.y for each in series], self.bounds).whole
         counts, sized = whole and y.min() >= 0, self.exposure is not None
-        powers = (Power.choose(each.y, season, _CLEAR_EVIDENCE) for each in series)
-        multiplies = np.mean([power.exponent < 1 for power in powers]) > 0.5
+        multiplies = np.mean([swings_multiply(each.y, season) for each in series]) > 0.5
         if counts and (sized or np.median(y) < _SMALL_COUNT):
             return "negative_binomial"
         return "gamma" if sized or (multiplies and y.min() > 0) else "normal"

@@ -41,6 +41,21 @@ class TrendModule(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return x @ self.coefficients() + self.bias
 
+    @torch.no_grad()
+    def standardise_prior(self) -> None:
+        """Keep the function, in weights whose prior is about a standard normal.
+
+        That is the prior that `LaplaceRegressor` knows. A change of rate that the data
+        have drawn away from zero gets a wider one, as under the sparse prior.
+        """
+        coefficients, scales = self.coefficients()[:, 0], self.change_scales
+        std = torch.full_like(coefficients, _PRIOR_SCALE)
+        std[: len(scales)] = (
+            scales * (scales + coefficients[: len(scales)].abs())
+        ).sqrt()
+        self.mixing.copy_(std.diag())
+        self.weight.copy_((coefficients / std)[:, None])
+
     def penalty(self) -> Tensor:
         """Return the negative log of the prior."""
         coefficients, n_changes = self.coefficients()[:, 0], len(self.change_scales)

@@ -48,7 +48,7 @@ class Design:
         return int(max(10 * max(self.horizon, *self.seasons, 100), self.lags[-1] + 1))
 
     def power(self, series: Series, origin: int) -> Power:
-        return Power.choose(series.y[: origin + 1], self.season)
+        return Power.choose(series.y[: origin + 1][-5 * self.memory :], self.season)
 
     def calendar(self, series: Series, positions: np.ndarray) -> np.ndarray:
         """Return the phases of some positions, of shape (n, 2 * len(cycles))."""
@@ -87,10 +87,8 @@ def choose_lags(
         if recursive:
             chosen = np.union1d(chosen, np.add.outer(seasons, [-1, 0, 1])).astype(int)
         return chosen[chosen <= max(longest // 3, 1)]
-    chosen = np.arange(1, lags + 1) if isinstance(lags, Integral) else np.asarray(lags)
-    if chosen.ndim != 1 or chosen.dtype.kind != "i" or chosen.min(initial=1) < 1:
-        chosen = np.empty(0)
-    if not len(chosen):
+    chosen = np.array(range(1, int(lags) + 1) if isinstance(lags, Integral) else lags)
+    if chosen.ndim != 1 or chosen.dtype.kind != "i" or chosen.min() < 1:
         raise ValueError(
             f"lags must be 'auto', a positive integer or a list of them, got {lags!r}."
         )

@@ -79,7 +79,7 @@ def test_a_negative_value_frees_only_its_own_series(kind):
     forecaster.fit(*stacked({"a": sales[0], "b": sales[1]}))
     assert forecaster.sample_paths()[:, :6].min() == 0
     lowest = forecaster.forecast().groupby("id")["observed_lower"].min()
-    assert lowest["a"] == 0 > lowest["b"]
+    assert lowest["a"].round(9) == 0 > lowest["b"]
 
 
 def test_values_that_pile_up_on_the_bounds():

@@ -87,10 +87,12 @@ def test_weightless_values_are_not_learned_from(kind):
 
 
 @pytest.mark.parametrize("kind", ["direct", "recursive", "trend"])
-def test_search_over_time_picks_the_season(kind):
+def test_search_over_time_picks_what_learns_the_season(kind):
     search = GridSearchCV(
-        quick(kind, time_col="day", **({} if kind == "trend" else {"lags": [1]})),
-        {"season_length": [None, 7]} if kind != "recursive" else {"lags": [1, 14]},
+        quick(kind, time_col="day", season_length=None),
+        {"season_length": [None, 7]}
+        if kind == "trend"
+        else {"estimator__alpha": [1e9, 1]},
         cv=TimeSeriesSplit(2, test_size=6),
         scoring=interval_scorer("interval_score"),
         error_score="raise",

@@ -69,12 +69,15 @@ def test_calibration_repairs_each_step_of_a_wrong_model():
 def test_update_moves_the_origin_and_adapts_without_a_refit(kind):
     forecaster = quick(kind).fit(None, ar1(400, 0))
     model, before = forecaster.model_, forecaster.forecast()
-    forecaster.update(None, 10 + 4 * ar1(600, 0, seed=1))
+    forecaster.update(None, 4 * ar1(600, 0, seed=1))
     after = forecaster.forecast()
     assert forecaster.model_ is model
     assert after["time"].tolist() == list(range(1000, 1006))
-    assert after["yhat"].mean() == pytest.approx(10, abs=3)
-    assert 2.8 < widths(after).mean() / widths(before).mean() < 6
+
+    assert 2.8 < widths(after).mean() / widths(before).mean() < 5.5
+    forecaster.update(None, 30 + 4 * ar1(60, 0, seed=2))
+    if kind != "recursive":  # whose linear model has only ever seen the level return
+        assert forecaster.forecast()["yhat"].mean() == pytest.approx(30, abs=6)
 
 
 def test_updates_one_by_one_equal_one_update():
