@@ -23,16 +23,16 @@ class Warp:
     @classmethod
     def fit(cls, values: np.ndarray) -> Self | None:
         """Return the warp that makes columns about symmetric; None if they all are."""
-        shares = [0.002, 0.05, 0.5, 0.95, 0.998]
-        low, left, middle, right, high = np.quantile(values, shares, axis=0)
+        shares = [0.002, 0.05, 0.2, 0.5, 0.95, 0.998]
+        low, left, fifth, middle, right, high = np.quantile(values, shares, axis=0)
         below, above = middle - left, right - middle
         skewed = (above > _LEAST_RATIO * below) & (above > 0)
         if not skewed.any():
             return None
         # log(value - origin) puts the middle halfway between left and right.
         origin = left - below**2 / np.where(skewed, above - below, 1)
-        # A heap of zeros would otherwise be stretched without end.
-        unit = np.maximum(low - origin, (right - low) / 30)
+        # Stretching the low end has a limit, and soon so if it is a heap of zeros.
+        unit = np.maximum(low - origin, (right - low) / np.where(fifth == low, 2, 30))
         high, unit = np.where(skewed, [high, unit], [low, np.ones_like(low)])
         return cls(low, high, unit)
 
