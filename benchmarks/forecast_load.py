@@ -14,7 +14,7 @@ import pandas as pd
 from skpi import NeuralForecaster, TrendForecaster, backtest
 
 HORIZON = 24
-STEP = 25  # so that the origins pass through every hour of the day and of the week
+STEP = 13  # so that the origins pass through every hour of the day and of the week
 
 
 def main():
@@ -23,7 +23,7 @@ def main():
     parser.add_argument(
         "--model", choices=["auto", "direct", "recursive", "trend"], default="auto"
     )
-    parser.add_argument("--origins", type=int, default=700, help="700 are two years")
+    parser.add_argument("--origins", type=int, default=1350, help="1350 are two years")
     args = parser.parse_args()
     table = pd.read_csv(Path(args.data, "series/aep_hourly.csv.gz"))
     # The hour that the clocks repeat each autumn is in the file twice.

@@ -141,8 +141,11 @@ class Calibration:
         line = centred * ((counts * centred) @ logs) / (counts @ centred**2 + 1e-9)
         shared = line + kernel @ (logs - line) / kernel.sum(axis=1)
         shared *= n_independent / (n_independent + 15)
-        chance = 1.5 / np.sqrt(np.minimum(counts, n_independent) + 1e-9)
-        return np.exp(np.clip(shared, logs - chance, logs + chance))
+        # Errors at step h overlap with those from the next h origins.
+        n_apart = self.errors.n_outcomes(self.weight) / np.exp(places)
+        chance = 1.5**2 / (np.minimum(counts, n_apart) + 1e-9)
+        own = 1 - chance / np.maximum((logs - shared) ** 2, chance)
+        return np.exp(shared + own * (logs - shared))
 
     @cached_property
     def _observed_correlation(self) -> np.ndarray:

@@ -77,7 +77,7 @@ def test_a_negative_value_frees_only_its_own_series(kind):
     sales[1, 20] = -1
     forecaster = quick(kind, time_col="t", series_col="id", confidence_level=0.999)
     forecaster.fit(*stacked({"a": sales[0], "b": sales[1]}))
-    assert forecaster.sample_paths()[:, :6].min() == 0
+    assert forecaster.sample_paths()[:, :6].min().round(9) == 0
     lowest = forecaster.forecast().groupby("id")["observed_lower"].min()
     assert lowest["a"].round(9) == 0 > lowest["b"]
 

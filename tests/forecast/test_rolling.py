@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from sklearn.dummy import DummyRegressor
 
-from skpi import NeuralForecaster, backtest
+from skpi import NeuralForecaster, TrendForecaster, backtest
 from skpi.forecast import _windows
 from tests.forecast.series import ar1, covered, linear, quick, seasonal, stacked, widths
 
@@ -75,9 +75,13 @@ def test_update_moves_the_origin_and_adapts_without_a_refit(kind):
     assert after["time"].tolist() == list(range(1000, 1006))
 
     assert 2.8 < widths(after).mean() / widths(before).mean() < 5.5
-    forecaster.update(None, 30 + 4 * ar1(60, 0, seed=2))
-    if kind != "recursive":  # whose linear model has only ever seen the level return
-        assert forecaster.forecast()["yhat"].mean() == pytest.approx(30, abs=6)
+
+
+@pytest.mark.parametrize("forecaster", [NeuralForecaster(), TrendForecaster()])
+def test_update_follows_a_shift_of_the_level(forecaster):
+    forecaster.set_params(horizon=3, random_state=0).fit(None, ar1(400, 0))
+    frame = forecaster.update(None, 8 + ar1(40, 0, seed=1)).forecast()
+    assert_allclose(frame["yhat"], 8, atol=1.5)
 
 
 def test_updates_one_by_one_equal_one_update():
