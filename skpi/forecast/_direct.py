@@ -23,6 +23,7 @@ class Table(NamedTuple):
     """Inputs for some rows. The outcome is ``anchor + unit * output`` under `power`."""
 
     inputs: np.ndarray
+    n_past: int  # the first inputs, which describe the past
     anchor: np.ndarray
     unit: np.ndarray
     doubt: np.ndarray  # the smoothers' disagreement, in units
@@ -50,7 +51,10 @@ class Direct(Model):
                 )
                 parts.append((table.inputs, y, query.series.weight[targets]))
         folds = label_folds(queries, design.horizon)
-        self.learner = learn(training_sample(parts, folds), folds)
+        sample = training_sample(parts, folds)
+        past = sample.X[:, : table.n_past]
+        self.seen = past.min(axis=0), past.max(axis=0)
+        self.learner = learn(sample, folds)
 
     def predict(self, queries: Sequence[Query], rough: bool = False) -> Distribution:
         parts, waiting, n_waiting = [], [], 0
@@ -67,9 +71,12 @@ class Direct(Model):
         )
 
     def _predict_tables(self, tables: list[Table]) -> Distribution:
-        scaled = self.learner.predict(np.concatenate([each.inputs for each in tables]))
+        inputs = np.concatenate([table.inputs for table in tables])
+        scaled = self.learner.predict(inputs)
         ends = np.cumsum([len(table.inputs) for table in tables])[:-1]
-        outputs = np.split(scaled.from_normal(KNOTS[:, None]).T, ends)
+        corrections = scaled.from_normal(KNOTS[:, None]).T
+        medians = corrections[:, [len(KNOTS) // 2]]
+        outputs = np.split(corrections - self._novelty(inputs) * medians, ends)
         known = scaled.uncertainty
         spreads = np.split(known.scale if known else np.zeros(scaled.shape), ends)
         quantiles, scales = [], []
@@ -81,6 +88,15 @@ class Direct(Model):
         scale = np.concatenate(scales)
         band = Uncertainty(np.zeros_like(scale), scale) if known else None
         return tabulated(np.concatenate(quantiles), band)
+
+    def _novelty(self, inputs: np.ndarray) -> np.ndarray:
+        """Return, from 0 to 1, how far each past is unlike any in training.
+
+        After a first shift of the level, say, the baseline is the safer forecast.
+        """
+        past = inputs[:, : len(self.seen[0])]
+        beyond = np.abs(past - past.clip(*self.seen)).sum(axis=1, keepdims=True)
+        return beyond / (beyond + 1)
 
     def _tables(self, query: Query, power: Power) -> Iterator[tuple[slice, Table]]:
         past = _Past(query.series, power, self.design)
@@ -149,6 +165,7 @@ class _Past:
                 np.full(len(origins), self.power.exponent),
             ]
         )
+        n_past = inputs.shape[1]
         inputs = np.hstack(
             [
                 np.nan_to_num(inputs).clip(-10, 10),
@@ -157,7 +174,7 @@ class _Past:
         )
         apart = np.abs(blend.forecasts - anchor[:, None])
         doubt = np.einsum("nk,nk->n", blend.weights, apart) / unit
-        return Table(inputs.astype(np.float32), anchor, unit, doubt, self.power)
+        return Table(inputs.astype(np.float32), n_past, anchor, unit, doubt, self.power)
 
     def _same_phase(
         self, origins: np.ndarray, steps: np.ndarray
