@@ -114,5 +114,6 @@ class BetaBinomial(_Counts):
         for count in range(int(np.clip(y.max(), -1, trials.max())) + 1):
             total += np.exp(log_mass) * (count <= y)
             left = np.maximum(trials - count, 1)
-            log_mass += np.log(left * (a + count) / ((count + 1) * (b + (left - 1))))
+            ratio = left * (a + count) / ((count + 1) * (b + (left - 1)))
+            log_mass = np.where(count < trials, log_mass + np.log(ratio), -np.inf)
         return np.where(y >= trials, 1.0, np.minimum(total, 1.0))

@@ -97,10 +97,10 @@ class Quantiles(Family):
         """Return the quantile whose probability has the normal score `z`."""
         segment = np.searchsorted(self.knots[1:-1], z, side="right")
         start, slope = self._segment(segment, params)
-        y = start + slope * (z - self.knots[segment])
+        y = start + np.where(slope > 0, z - self.knots[segment], 0) * slope
         # At a knot the answer is exact, so that an outcome on a bound is covered.
         y = np.where(z == self.knots[-1], params[..., -1], y)
-        return y.round() if self.discrete else y
+        return y.round() + 0.0 if self.discrete else y
 
     def to_normal(self, y: np.ndarray, params: np.ndarray) -> np.ndarray:
         """Return the normal score of the probability of `y`."""
@@ -109,7 +109,7 @@ class Quantiles(Family):
         segment = (params[..., 1:-1] <= y[..., None]).sum(-1)
         start, slope = self._segment(segment, params)
         with np.errstate(over="ignore"):
-            return self.knots[segment] + (y - start) / slope
+            return self.knots[segment] + (y - start) / np.maximum(slope, _TINY)
 
     def _segment(
         self, segment: np.ndarray, params: np.ndarray
@@ -119,7 +119,7 @@ class Quantiles(Family):
         flat = params.reshape(-1)
         start = flat[index]
         slope = (flat[index + 1] - start) / np.diff(self.knots)[segment]
-        return start, np.maximum(slope, _TINY)
+        return start, slope
 
     def mean(self, params: np.ndarray, size: Any) -> np.ndarray:
         """Return the expected value."""
@@ -143,7 +143,7 @@ class Quantiles(Family):
             return np.log(np.maximum(mass, _TINY))
         z = np.clip(self.to_normal(y, params), -1e100, 1e100)
         _, slope = self._segment(np.searchsorted(self.knots[1:-1], z), params)
-        return stats.norm.logpdf(z) - np.log(slope)
+        return stats.norm.logpdf(z) - np.log(np.maximum(slope, _TINY))
 
     def ppf(self, q: np.ndarray, params: np.ndarray, size: Any) -> np.ndarray:
         """Return quantiles."""

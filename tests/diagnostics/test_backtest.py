@@ -67,8 +67,10 @@ def test_a_backtest_takes_no_rows():
 def test_a_forecaster_is_judged_by_its_backtest_and_not_by_one_forecast():
     y = np.random.default_rng(0).normal(size=500).cumsum()
     forecaster = skpi.NeuralForecaster(Ridge(), horizon=2, random_state=0)
-    y[400:] += np.random.default_rng(1).normal(0, 5, 100)
+    assert diagnose(skpi.backtest(forecaster, None, y, n_origins=100)).cause is None
+    # The forecaster adapts to one jump in the noise, but lags behind steady growth.
+    y[400:] += np.random.default_rng(1).normal(size=100) * 1.2 ** np.arange(100)
     result = skpi.backtest(forecaster, None, y, n_origins=100)
-    assert diagnose(result).cause.name == "drift"
+    assert diagnose(result).cause.aspect == "reliability"
     with pytest.raises(TypeError, match="skpi.backtest"):
         diagnose(forecaster.fit(None, y), None, y)

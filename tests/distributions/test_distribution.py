@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import special, stats
 
 from skpi.distributions import FAMILIES, Distribution, Quantiles, fit_spread, pool
 
@@ -97,3 +97,14 @@ def test_the_true_spread_is_recovered(name):
     truth = random_distribution(FAMILIES[name], 1, shape=(8000,)).widen(-0.8)
     y = truth.sample(random_state=1)[0]
     assert fit_spread(truth.widen(1.0), y) == pytest.approx(-1, abs=0.07)
+
+
+def test_beta_binomial_rows_may_differ_widely_in_trials():
+    trials, params = np.array([5.0, 400.0]), np.array([[[6.0, 0.0]], [[0.0, -2.0]]])
+    distribution = Distribution(FAMILIES["beta_binomial"], params, trials)
+    chance, total = special.expit(params[:, 0, 0]), np.exp(-2 * params[:, 0, 1])
+    expected = stats.betabinom.cdf(
+        [4, 390], trials, total * chance, total * (1 - chance)
+    )
+    with np.errstate(all="raise", under="ignore"):
+        assert_allclose(distribution.cdf([4, 390]), expected)
