@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
@@ -175,3 +176,15 @@ def test_the_knobs_need_no_nested_names_and_update_recalibrates():
     model = search.best_estimator_
     before = mpiw(y, bounds(model, X))
     assert mpiw(y, bounds(model.update(*wavy(300, 1, noise=2)), X)) > 2 * before
+
+
+def test_the_number_of_threads_does_not_change_the_result():
+    X, y = wavy(2500)
+    model = IntervalRegressor(max_steps=100, random_state=0)
+    expected = bounds(model.fit(X, y), X)
+    torch.set_num_threads(2)
+    try:
+        assert_allclose(bounds(model.fit(X, y), X), expected, atol=1e-4)
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(1)

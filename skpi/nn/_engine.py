@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+import torch
 from sklearn.utils.parallel import Parallel, delayed
 from skorch import NeuralNet
 from skorch.callbacks import Checkpoint, TrainEndCheckpoint
@@ -12,6 +14,8 @@ from ._batches import TensorRows, plan_epoch
 from ._member import Member
 from ._skorch_loop import train_alone
 from ._stacked_loop import StackedLoop
+
+_MOST_WEIGHTS = 300_000  # in one stack on a CPU; more would spill out of the cache
 
 
 def train(
@@ -27,8 +31,18 @@ def train(
     keep_freed_memory()
     first = members[0].net
     epoch = plan_epoch(first, max(len(member.train) for member in members))
-    if loop := StackedLoop.if_possible(members, data.to(first.device), epoch):
-        loop.run(verbose)
+    n_stacks = 1
+    if torch.device(first.device).type == "cpu":
+        n_weights = sum(weight.numel() for weight in first.module_.parameters())
+        n_stacks = min(1 + len(members) * n_weights // _MOST_WEIGHTS, len(members))
+    on_device = data.to(first.device)
+    loops = [
+        StackedLoop.if_possible([members[k] for k in part], on_device, epoch)
+        for part in np.array_split(np.arange(len(members)), n_stacks)
+    ]
+    if all(loops):
+        for loop in filter(None, loops):
+            loop.run(verbose)
         return [member.net for member in members]
     for k, member in enumerate(members[:-1]):
         _give_own_files(member.net, f"member{k}_")

@@ -12,6 +12,17 @@ _VECTOR_RATE = 1 / 3  # of biases and gates, relative to matrices
 _WIDEST = 256  # inputs to a layer; wider ones get plain Adam
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """LAPACK rounds differently on several threads, and training would amplify that."""
+    n_threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(n_threads)
+
+
 class SOAP(torch.optim.Optimizer):
     """Adam in the eigenbasis of each layer's input-side gradient covariance.
 
@@ -103,7 +114,10 @@ class SOAP(torch.optim.Optimizer):
         step = state["step"]
         if step == 1:
             state["covariance"] = grad.mT @ grad
-            vectors = torch.linalg.eigh(state["covariance"].nan_to_num().double())[1]
+            with _one_thread():
+                vectors = torch.linalg.eigh(state["covariance"].nan_to_num().double())[
+                    1
+                ]
             state["basis"] = vectors.flip(-1).to(grad)
             return
         if step < 20 or step % 3 == 0:
@@ -116,7 +130,8 @@ class SOAP(torch.optim.Optimizer):
         old = state["basis"]
         pushed = state["covariance"] @ old
         order = (pushed * old).sum(-2, keepdim=True).argsort(descending=True)
-        state["basis"] = torch.linalg.qr(pushed.take_along_dim(order, -1))[0]
+        with _one_thread():
+            state["basis"] = torch.linalg.qr(pushed.take_along_dim(order, -1))[0]
         state["square"] = state["square"].take_along_dim(order, -1)
         state["mean"] = state["mean"] @ old.mT @ state["basis"]
 

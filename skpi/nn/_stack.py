@@ -50,7 +50,7 @@ class _BatchedLinear(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         parts, weight = context.saved_tensors
-        n_members, n_out, _ = weight.shape
+        n_members, n_out, n_in = weight.shape
         shape, grad = grad.shape[:-1], grad.reshape(n_members, -1, n_out)
         for_x, _, for_bias = context.needs_input_grad
         grad_x = None
@@ -58,8 +58,13 @@ class _BatchedLinear(torch.autograd.Function):
             grad_x = (grad * weight if n_out == 1 else grad.bmm(weight)).view(
                 *shape, -1
             )
-        across = grad.view(n_members, 1, -1) if n_out == 1 else grad.mT
-        return grad_x, across.bmm(parts), grad.sum(1) if for_bias else None
+        # The product is fastest with its narrow side first.
+        if n_in < min(n_out, 16):
+            grad_weight = parts.mT.bmm(grad).mT
+        else:
+            across = grad.view(n_members, 1, -1) if n_out == 1 else grad.mT
+            grad_weight = across.bmm(parts)
+        return grad_x, grad_weight, grad.sum(1) if for_bias else None
 
 
 class _StackedLinear(_StackedLayer):

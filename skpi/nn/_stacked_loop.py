@@ -32,7 +32,7 @@ _SEPARABLE_OPTIMIZERS = (
     optim.Adagrad,
     optim.Adadelta,
 )
-_VALIDATION_ROWS = 4096  # over all members, in one pass
+_VALIDATION_ROWS = 2048  # over all members, in one pass
 
 
 class _Dealt(NamedTuple):
