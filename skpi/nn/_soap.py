@@ -7,20 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ._threads import one_thread
+
 _MEMORY = 0.95  # of the running means of gradients, their squares and their covariance
 _VECTOR_RATE = 1 / 3  # of biases and gates, relative to matrices
 _WIDEST = 256  # inputs to a layer; wider ones get plain Adam
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """LAPACK rounds differently on several threads, and training would amplify that."""
-    n_threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(n_threads)
 
 
 class SOAP(torch.optim.Optimizer):
@@ -111,10 +102,11 @@ class SOAP(torch.optim.Optimizer):
 
     @staticmethod
     def _follow_basis(grad: Tensor, state: dict[str, Any]) -> None:
+        # LAPACK rounds differently on several threads, which training would amplify.
         step = state["step"]
         if step == 1:
             state["covariance"] = grad.mT @ grad
-            with _one_thread():
+            with one_thread():
                 vectors = torch.linalg.eigh(state["covariance"].nan_to_num().double())[
                     1
                 ]
@@ -130,7 +122,7 @@ class SOAP(torch.optim.Optimizer):
         old = state["basis"]
         pushed = state["covariance"] @ old
         order = (pushed * old).sum(-2, keepdim=True).argsort(descending=True)
-        with _one_thread():
+        with one_thread():
             state["basis"] = torch.linalg.qr(pushed.take_along_dim(order, -1))[0]
         state["square"] = state["square"].take_along_dim(order, -1)
         state["mean"] = state["mean"] @ old.mT @ state["basis"]
