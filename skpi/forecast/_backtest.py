@@ -139,10 +139,7 @@ class _Replay:
         for _, members, own in panel.by_series(rows):
             ticks[members] = own
         frame = pd.DataFrame() if X is None else as_frame(X)
-        if layout.time_col not in [None, *frame.columns] or layout.series_col not in [
-            None,
-            *frame.columns,
-        ]:
+        if not {layout.time_col, *layout.series_cols} <= {None, *frame.columns}:
             frame = frame.reset_index()
         frame = frame.reset_index(drop=True).reindex(range(len(values)))
         time_col = "time" if layout.time_col is None else layout.time_col

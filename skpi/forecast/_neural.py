@@ -62,8 +62,8 @@ class NeuralForecaster(BaseForecaster):
     time_col : str or int, default=None
         The column of X with dates or whole numbers. None looks for dates in the index
         and in the columns, and without any takes the rows as consecutive steps.
-    series_col : str or int, default=None
-        The column of X that names the series; None if there is only one. All further
+    series_col : str, int or list of them, default=None
+        The columns of X that name the series; None if there is only one. All further
         columns are covariates, which must be known in advance.
     confidence_level : float or list of float, default=0.9
     bounds : (low, high), "auto" or None, default="auto"
@@ -109,7 +109,7 @@ class NeuralForecaster(BaseForecaster):
         n_paths: int = 1000,
         n_estimators: int | str = "auto",
         time_col: str | int | None = None,
-        series_col: str | int | None = None,
+        series_col: str | int | list[Any] | None = None,
         confidence_level: Any = 0.9,
         bounds: Any = "auto",
         n_jobs: int | None = None,

@@ -84,7 +84,7 @@ class Panel:
     def frame(self, queries: list[Query]) -> pd.DataFrame:
         """Return the `time` and the `series` of each target."""
         ticks = np.concatenate([query.series.ticks(query.targets) for query in queries])
-        labels = pd.Index([query.series.label for query in queries])
+        labels = pd.Index([q.series.label for q in queries], tupleize_cols=False)
         labels = labels.repeat([len(query.steps) for query in queries])
         return pd.DataFrame({"time": self.clock.times(ticks), "series": labels})
 
@@ -147,5 +147,5 @@ class Panel:
             )
 
     def _name(self, label: Any, tick: int) -> str:
-        series = "" if self.layout.series_col is None else f" of series {label!r}"
+        series = f" of series {label!r}" if self.layout.series_cols else ""
         return f"The time {self.clock.times(np.array([tick]))[0]}{series}"

@@ -57,14 +57,18 @@ class Layout:
         self, X: Any, y: Any, time_col: Any, series_col: Any, size_col: Any = None
     ) -> None:
         frame = pd.DataFrame() if X is None else as_frame(X)
-        self.series_col = _find(frame, series_col, "series_col")
+        listed = series_col if isinstance(series_col, list) else [series_col]
+        self.series_cols = [
+            _find(frame, name, "series_col") for name in listed if name is not None
+        ]
         self.size_col = _find(frame, size_col, "exposure or trials")
         self.time_col = _find(frame, time_col, "time_col")
         self.time_in_index = X is None or holds_dates(frame.index)
         if self.time_col is None and not self.time_in_index:
             self.time_col = _only_time_column(frame)
             self.time_in_index = isinstance(y, pd.Series) and holds_dates(y.index)
-        named = (self.time_col, self.series_col)
+        self.time_name = "time" if time_col is None else self.time_col
+        named = (self.time_col, *self.series_cols)
         self.covariates = [name for name in frame.columns if name not in named]
 
     def split(self, X: Any, y: Any = None) -> Rows:
@@ -78,24 +82,36 @@ class Layout:
         if not len(frame):
             raise ValueError("X has no rows.")
         self.check_present(frame.columns)
-        labels = np.zeros(len(frame), dtype=int)
-        if self.series_col is not None:
-            labels = np.asarray(_column(frame, self.series_col, "series_col"))
-            if (unnamed := pd.isna(labels)).any():
-                raise ValueError(f"The series is missing in row {unnamed.argmax()}.")
-        times = self._times(frame, y)
+        labels, times = self._labels(frame), self._times(frame, y)
         return Rows(
             None if times is None else parse_times(times),
             labels,
             frame[self.covariates],
         )
 
+    def named(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Turn the `time` and the `series` into the columns that the user had."""
+        labels = frame["series"].tolist()
+        keys = pd.DataFrame(labels if self.series_cols else None, frame.index)
+        times = frame.drop(columns="series").rename(columns={"time": self.time_name})
+        return pd.concat([times, keys.set_axis(self.series_cols, axis=1)], axis=1)
+
+    def _labels(self, frame: pd.DataFrame) -> np.ndarray:
+        """Return the series of each row: a tuple, if several columns name it."""
+        keys = [np.asarray(_column(frame, n, "series_col")) for n in self.series_cols]
+        for key in keys:
+            if (unnamed := pd.isna(key)).any():
+                raise ValueError(f"The series is missing in row {unnamed.argmax()}.")
+        if len(keys) > 1:
+            return pd.MultiIndex.from_arrays(keys).to_numpy()
+        return keys[0] if keys else np.zeros(len(frame), dtype=int)
+
     def _times(self, frame: pd.DataFrame, y: Any) -> Any:
         if self.time_col in [*frame.columns, *filter(None, frame.index.names)]:
             return _column(frame, self.time_col, "time_col")
         if holds_dates(frame.index):
             return frame.index
-        others = frame.columns.difference([*self.covariates, self.series_col], False)
+        others = frame.columns.difference([*self.covariates, *self.series_cols], False)
         if "time" in others:
             return frame["time"]
         if len(others) == 1 and (self.time_col is None or others[0] == 0):
@@ -149,10 +165,7 @@ def _find(frame: pd.DataFrame, column: Any, role: str) -> Any:
     if column is None:
         return None
     if isinstance(column, list):
-        raise TypeError(
-            f"{role} must name one column, got {column!r}. Join them first, as in "
-            "X['id'] = X['store'].astype(str) + '/' + X['item'].astype(str)."
-        )
+        raise TypeError(f"{role} must name one column, got {column!r}.")
     if isinstance(column, int) and -frame.shape[1] <= column < frame.shape[1]:
         return frame.columns[column]
     _column(frame, column, role)

@@ -131,7 +131,7 @@ def test_a_new_series_beside_long_ones(strategy):
         ({"horizon": 40}, "at least 44 values, but the longest has 40"),
         ({"lags": [0, 1]}, "lags must be"),
         ({"season_length": "weekly"}, "season_length must be"),
-        ({"series_col": ["a", "b"]}, "must name one column"),
+        ({"time_col": ["a", "b"]}, "must name one column"),
         ({"strategy": "both"}, "strategy must be"),
         ({"estimator": NeuralRegressor(family="poisson")}, "handles counts"),
     ],
