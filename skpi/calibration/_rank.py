@@ -13,6 +13,7 @@ def _exact(level: float) -> Fraction:
     return Fraction(float(level)).limit_denominator(10**9)
 
 
+@lru_cache(maxsize=256)
 def conformal_rank(n_scores: int, level: float) -> int:
     """Return the rank, from one, of the score that covers at `level`."""
     return math.ceil((n_scores + 1) * _exact(level))

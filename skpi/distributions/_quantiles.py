@@ -50,7 +50,15 @@ class Quantiles(Family):
     def _steps(self) -> np.ndarray:
         """Row i says how far the slope of segment i moves each quantile."""
         steps = np.clip(self.knots, self.knots[:-1, None], self.knots[1:, None])
-        return steps - steps[:, [self.middle]]
+        return (steps - steps[:, [self.middle]]).astype(np.float32)
+
+    @cached_property
+    def _mixing(self) -> np.ndarray:
+        """Row i says how far output i moves each slope, before the softplus."""
+        mixing = 0.3 * np.eye(self.n_params, self.n_params - 1, -1, dtype=np.float32)
+        # The first slope also sets the overall spread, which all quantiles then teach.
+        mixing[1] += 1
+        return mixing
 
     @cached_property
     def _moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -75,11 +83,12 @@ class Quantiles(Family):
 
     def activate(self, outputs: Tensor) -> Tensor:
         """Build quantiles that cannot cross: a median and positive slopes."""
-        # The first slope also sets the overall spread, which all quantiles then teach.
-        slopes = softplus(
-            torch.add(outputs[..., 1:2] - 0.5, outputs[..., 1:], alpha=0.3)
+        mixing, steps = (
+            torch.from_numpy(a).to(outputs) for a in (self._mixing, self._steps)
         )
-        return outputs[..., :1] + slopes @ outputs.new_tensor(self._steps)
+        rows = outputs.flatten(0, -2)
+        slopes = softplus(rows.mm(mixing).sub_(0.5))
+        return torch.addmm(rows[:, :1], slopes, steps).view_as(outputs)
 
     def loss(self, params: Tensor, y: Tensor, size: Any) -> Tensor:
         """Return the pinball loss, weighted towards rows with narrow intervals."""
@@ -89,9 +98,10 @@ class Quantiles(Family):
 
     def stopping_loss(self, params: Tensor, y: Tensor, size: Any) -> Tensor:
         """Return the pinball loss, averaged over the quantiles."""
-        errors = y[..., None] - params
-        slopes = errors.detach().sign().mul_(0.5)
-        return (errors * slopes.add_(y.new_tensor(self.probabilities - 0.5))).mean(-1)
+        errors = params - y.unsqueeze(-1)
+        tilt = torch.from_numpy((0.5 - self.probabilities) / self.n_params).to(y)
+        slopes = tilt.add(errors.detach().sign(), alpha=0.5 / self.n_params)
+        return (errors * slopes).sum(-1)
 
     def from_normal(self, z: np.ndarray, params: np.ndarray) -> np.ndarray:
         """Return the quantile whose probability has the normal score `z`."""

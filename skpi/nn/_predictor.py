@@ -49,8 +49,11 @@ def run_module(module: nn.Module, X: Tensor) -> Tensor:
 def _run_stack(stack: ModuleStack, X: Tensor, n_members: int) -> Tensor:
     # Very few rows would take another route through the matrix product.
     padded = torch.cat([X, X[:1].expand(-len(X) % 8, *X.shape[1:])])
-    blocks = padded.to(next(stack.parameters()).device).split(_STACK_ROWS)
-    outputs = [stack(block.expand(n_members, *block.shape)) for block in blocks]
+    outputs = []
+    for block in padded.to(stack.device).split(_STACK_ROWS):
+        features = stack.features(block)
+        for_each = features.expand(n_members, *features.shape).flatten(0, 1)
+        outputs.append(stack.from_features(for_each, n_members))
     return torch.cat(outputs, dim=1)[:, : len(X)].cpu().double()
 
 

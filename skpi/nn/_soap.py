@@ -11,6 +11,8 @@ from ._threads import one_thread
 
 _MEMORY = 0.95  # of the running means of gradients, their squares and their covariance
 _VECTOR_RATE = 1 / 3  # of biases and gates, relative to matrices
+_FLOOR = 1e-18
+_FLOOR_TENSOR = torch.tensor(_FLOOR)
 _WIDEST = 256  # inputs to a layer; wider ones get plain Adam
 
 
@@ -79,43 +81,46 @@ class SOAP(torch.optim.Optimizer):
     ) -> None:
         if not state:
             state.update(step=0, average=weight.clone())
-            state.update(mean=torch.zeros_like(grad), square=torch.zeros_like(grad))
+            state.update(mean=grad.new_zeros(grad.shape))
+            state.update(square=grad.new_full(grad.shape, _FLOOR))
         step = state["step"] = state["step"] + 1
         if group["weight_decay"]:
             grad = grad.add(weight, alpha=group["weight_decay"])
         is_matrix = weight.ndim - self.stacked == 2
         if rotates := is_matrix and weight.shape[-1] <= _WIDEST:
             self._follow_basis(grad, state)
-            grad = grad @ state["basis"]
-        state["mean"].lerp_(grad, 1 - _MEMORY)
-        state["square"].lerp_(grad * grad, 1 - _MEMORY)
-        change = state["square"].add(1e-18).rsqrt_().mul_(state["mean"])
-        if rotates:
-            change = change @ state["basis"].mT
+            grad = (torch.bmm if self.stacked else torch.mm)(grad, state["basis"])
+        mean = state["mean"].lerp_(grad, 1 - _MEMORY)
+        square = state["square"].addcmul_(grad, grad, value=1 - _MEMORY)
+        change = square.rsqrt().mul_(mean)
+        square.lerp_(_FLOOR_TENSOR, 1 - _MEMORY)
 
         total = group["total_steps"]
         warm_up = max(0.03 * total, 1)
         rate = group["lr"] * max(min(step / warm_up, 1 - (step - 1) / total), 0)
         rate *= (1 if is_matrix else _VECTOR_RATE) / (1 - _MEMORY**step) ** 0.5
-        weight.add_(change, alpha=-rate)
-        state["average"].lerp_(weight, 1 / min(step, warm_up))
+        if rotates:
+            add_product = weight.baddbmm_ if self.stacked else weight.addmm_
+            add_product(change, state["basis"].mT, alpha=-rate)
+        else:
+            weight.add_(change, alpha=-rate)
+        if step % 4 == 0 or step <= warm_up:
+            state["average"].lerp_(weight, 1 / min(step, max(warm_up / 4, 1)))
 
     @staticmethod
     def _follow_basis(grad: Tensor, state: dict[str, Any]) -> None:
         # LAPACK rounds differently on several threads, which training would amplify.
         step = state["step"]
         if step == 1:
-            state["covariance"] = grad.mT @ grad
+            covariance = state["covariance"] = grad.mT @ grad
             with one_thread():
-                vectors = torch.linalg.eigh(state["covariance"].nan_to_num().double())[
-                    1
-                ]
+                vectors = torch.linalg.eigh(covariance.nan_to_num().double())[1]
             state["basis"] = vectors.flip(-1).to(grad)
             return
         if step < 20 or step % 3 == 0:
-            state["covariance"] = (grad.mT @ grad).add_(
-                state["covariance"], alpha=_MEMORY
-            )
+            covariance = state["covariance"]
+            add_product = covariance.baddbmm_ if grad.ndim > 2 else covariance.addmm_
+            add_product(grad.mT, grad, beta=_MEMORY)
         if step % 40 and step not in (3, 8, 20):
             return
         # One step of orthogonal iteration, with the directions sorted by strength.
@@ -123,8 +128,8 @@ class SOAP(torch.optim.Optimizer):
         pushed = state["covariance"] @ old
         order = (pushed * old).sum(-2, keepdim=True).argsort(descending=True)
         with one_thread():
-            state["basis"] = torch.linalg.qr(pushed.take_along_dim(order, -1))[0]
-        state["square"] = state["square"].take_along_dim(order, -1)
+            state["basis"] = torch.linalg.qr(pushed.gather(-1, order.expand_as(old)))[0]
+        state["square"] = state["square"].gather(-1, order.expand_as(grad))
         state["mean"] = state["mean"] @ old.mT @ state["basis"]
 
     @contextmanager

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from ._objective import as_matrix
-from ._tabular_mlp import GatedLinear
+from ._tabular_mlp import GatedLinear, TabularMLP
 
 
 class _StackedLayer(nn.Module):
@@ -28,52 +28,27 @@ class _StackedLayer(nn.Module):
             self.register_parameter(name, nn.Parameter(values, first.requires_grad))
 
 
-class _BatchedLinear(torch.autograd.Function):
-    """K linear layers. Autograd's own gradients would need a transposed copy."""
-
-    @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        n_members, n_out, n_in = weight.shape
-        parts = x.reshape(n_members, -1, n_in)
-        context.save_for_backward(parts, weight)
-        result = x.new_empty((*x.shape[:-1], n_out))
-        out = result.view(n_members, -1, n_out)
-        if n_out == 1:
-            # A row times a matrix is several times as fast as a matrix times a column.
-            torch.bmm(weight, parts.mT, out=result.view(n_members, 1, -1))
-        else:
-            torch.bmm(parts, weight.mT, out=out)
-        if bias is not None:
-            out.add_(bias[:, None])
-        return result
-
-    @staticmethod
-    def backward(context: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        parts, weight = context.saved_tensors
-        n_members, n_out, n_in = weight.shape
-        shape, grad = grad.shape[:-1], grad.reshape(n_members, -1, n_out)
-        for_x, _, for_bias = context.needs_input_grad
-        grad_x = None
-        if for_x:
-            grad_x = (grad * weight if n_out == 1 else grad.bmm(weight)).view(
-                *shape, -1
-            )
-        # The product is fastest with its narrow side first.
-        if n_in < min(n_out, 16):
-            grad_weight = parts.mT.bmm(grad).mT
-        else:
-            across = grad.view(n_members, 1, -1) if n_out == 1 else grad.mT
-            grad_weight = across.bmm(parts)
-        return grad_x, grad_weight, grad.sum(1) if for_bias else None
-
-
 class _StackedLinear(_StackedLayer):
+    def __init__(self, layers: Sequence[Any]) -> None:
+        super().__init__(layers)
+        # Stored in the order in which its gradient arrives, which spares a copy.
+        self.weight.data = self.weight.data.mT.contiguous().mT
+
     def forward(self, x: Tensor) -> Tensor:
-        weight = self._weight()
-        if len(weight) > 1:
-            return _BatchedLinear.apply(x, weight, self.bias)
-        bias = None if self.bias is None else self.bias.squeeze(0)
-        return nn.functional.linear(x, weight.squeeze(0), bias)
+        weight, bias = self._weight(), self.bias
+        n_members, n_out, n_in = weight.shape
+        if n_members == 1:
+            bias = None if bias is None else bias.squeeze(0)
+            return nn.functional.linear(x, weight.squeeze(0), bias)
+        parts = x.reshape(n_members, -1, n_in)
+        if n_out == 1:  # for which a batched matrix product is several times slower
+            out = (parts * weight).sum(-1)
+            out = out if bias is None else out + bias
+        elif bias is None:
+            out = parts.bmm(weight.mT)
+        else:
+            out = torch.baddbmm(bias.unsqueeze(1), parts, weight.mT)
+        return out.view(*x.shape[:-1], n_out)
 
     def _weight(self) -> Tensor:
         return self.weight
@@ -83,7 +58,7 @@ class _StackedGatedLinear(_StackedLinear):
     gate: Tensor
 
     def _weight(self) -> Tensor:
-        return self.weight * self.gate[:, None]
+        return self.weight * self.gate.unsqueeze(1)
 
 
 class _StackedLayerNorm(_StackedLayer):
@@ -116,11 +91,22 @@ class ModuleStack(nn.Module):
     """Map inputs (K, n, ...) to outputs (K, n, n_outputs), each through its own copy.
 
     The parameters of `module` keep their names, and gain a first axis of length K.
+
+    Attributes
+    ----------
+    device : torch.device
+    features : torch module
+        The start of the module that has no weights, and so is the same for all copies.
+        `forward` is this and then `from_features`.
     """
 
     def __init__(self, modules: Sequence[nn.Module]) -> None:
         super().__init__()
         self.module = copy.deepcopy(modules[0])
+        self.device = next(self.module.parameters()).device
+        self.features: nn.Module = nn.Identity()
+        if type(self.module) is TabularMLP:
+            self.features, self.module.features = self.module.features, self.features
         for name, layer in modules[0].named_modules():
             if _owns_weights(layer):
                 stacked = _STACKED[type(layer)](
@@ -129,9 +115,12 @@ class ModuleStack(nn.Module):
                 self.set_submodule(f"module.{name}".rstrip("."), stacked)
 
     def forward(self, x: Tensor) -> Tensor:
-        n_members, n_rows = x.shape[:2]
-        outputs = as_matrix(self.module(x.flatten(0, 1)), n_members * n_rows)
-        return outputs.view(n_members, n_rows, -1)
+        return self.from_features(self.features(x.flatten(0, 1)), len(x))
+
+    def from_features(self, features: Tensor, n_members: int) -> Tensor:
+        """Return the outputs for features (K * n, ...), one copy after another."""
+        outputs = as_matrix(self.module(features), len(features))
+        return outputs.view(n_members, -1, outputs.shape[1])
 
 
 def stack_modules(modules: Sequence[nn.Module], example: Tensor) -> ModuleStack | None:

@@ -33,6 +33,7 @@ _SEPARABLE_OPTIMIZERS = (
     optim.Adadelta,
 )
 _VALIDATION_ROWS = 2048  # over all members, in one pass
+_MOST_FEATURES = 2**24  # values to keep; more are computed anew for each batch
 
 
 class _Dealt(NamedTuple):
@@ -59,12 +60,9 @@ class StackedLoop:
         data: TensorRows,
         epoch: Epoch,
     ) -> None:
-        self.members, self.stack, self.data, self.epoch = (
-            list(members),
-            stack,
-            data,
-            epoch,
-        )
+        self.members, self.stack = list(members), stack
+        self.data, self.epoch = data, epoch
+        self.features: Tensor | None = None
         self.listeners = [Listener(member.net) for member in members]
         self.orders = [shuffled_epochs(len(m.train), epoch, m.seed) for m in members]
         self.objective = Objective.stack([member.net.criterion_ for member in members])
@@ -95,6 +93,11 @@ class StackedLoop:
     def run(self, verbose: int = 0) -> None:
         """Train until each member has stopped, and hand the nets their weights."""
         net, seed = self.members[0].net, self.members[0].seed
+        if (
+            len(self.data) * self.stack.features(self.data.X[:1]).numel()
+            < _MOST_FEATURES
+        ):
+            self.features = self.stack.features(self.data.X)
         with (
             seeded_if_random(net.module_, self.data.example, seed),
             torch.enable_grad(),
@@ -105,9 +108,10 @@ class StackedLoop:
                 if stopped.any():
                     self._retire(stopped)
                     if not self.members:
-                        return
+                        break
                     valid = self._deal_validation()
             self._retire(np.ones(len(self.members), dtype=bool))
+        self.features = None
 
     def _averaged(self) -> Any:
         return getattr(self.optimizer, "averaged", nullcontext)()
@@ -149,12 +153,11 @@ class StackedLoop:
         """Return the mean losses, of shape (n_batches, K); if training, take steps."""
         self.stack.train(training)
         self.objective.train(training)
-        X, history = self.data.X, []
-        shape = (*dealt.rows.shape[1:], *X.shape[1:])
+        history = []
         sizes = [None] * len(dealt.y) if dealt.size is None else dealt.size
         batches = zip(dealt.rows.flatten(1), dealt.y, dealt.share, sizes, strict=True)
         for rows, y, share, size in batches:
-            outputs = self.stack(X.index_select(0, rows).view(shape))
+            outputs = self.stack.from_features(self._features(rows), len(y))
             losses = self.objective.losses(outputs, y, size)
             if training:
                 losses.backward(share)
@@ -163,6 +166,11 @@ class StackedLoop:
                     weight.grad = None
             history.append(losses.detach())
         return (torch.stack(history) * dealt.share).sum((2, 3)).cpu().numpy()
+
+    def _features(self, rows: Tensor) -> Tensor:
+        if self.features is None:
+            return self.stack.features(self.data.X.index_select(0, rows))
+        return self.features.index_select(0, rows)
 
     def _deal(self, rows_of: Sequence[np.ndarray], n_batches: int) -> _Dealt:
         width = max(1, -(-max(map(len, rows_of)) // n_batches))
@@ -209,10 +217,15 @@ class StackedLoop:
         self.listeners = [self.listeners[k] for k in kept]
         self.orders = [self.orders[k] for k in kept]
         index = torch.from_numpy(kept)
-        self.best = [best[index] for best in self.best]
+
+        def select(stacked: Tensor) -> Tensor:
+            # Fused optimizers need weights and their state in one order in memory.
+            return torch.empty_like(stacked[: len(kept)]).copy_(stacked[index])
+
+        self.best = [select(best) for best in self.best]
         for weight in self.weights:
-            weight.data = weight.data[index]
+            weight.data = select(weight.data)
             state = self.optimizer.state[weight]
             for name, value in state.items():
                 if isinstance(value, Tensor) and value.ndim:
-                    state[name] = value[index]
+                    state[name] = select(value)

@@ -67,6 +67,27 @@ def _ramps(values: np.ndarray) -> list[tuple[np.ndarray, float]]:
     ]
 
 
+class Features(nn.Module):
+    """Tame the inputs, and append an `Expansion` of them."""
+
+    weight: Tensor
+    bias: Tensor
+    limit: Tensor
+
+    def __init__(self, expansion: Expansion) -> None:
+        super().__init__()
+        self.register_buffer("weight", expansion.weight.clone())
+        self.register_buffer("bias", expansion.bias.clone())
+        n_differences = len(self.bias) - expansion.n_ramps
+        limit = [4.0] * n_differences + [0.5] * expansion.n_ramps
+        self.register_buffer("limit", torch.tensor(limit))
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = _tame(x)
+        added = torch.addmm(self.bias, x, self.weight).clamp(-self.limit, self.limit)
+        return torch.cat([x, added], dim=1)
+
+
 class GatedLinear(nn.Linear):
     """A linear layer with a factor on each input, by which it can drop the input."""
 
@@ -101,10 +122,6 @@ class TabularMLP(nn.Module):
     torch.Size([5, 2])
     """
 
-    weight: Tensor
-    bias: Tensor
-    limit: Tensor
-
     def __init__(
         self,
         n_features_in: int,
@@ -119,13 +136,8 @@ class TabularMLP(nn.Module):
             raise ValueError(f"width and depth must be positive, got {width}, {depth}.")
         if expansion is None:
             expansion = Expansion(torch.zeros(n_features_in, 0), torch.zeros(0), 0)
-        self.register_buffer("weight", expansion.weight.clone())
-        self.register_buffer("bias", expansion.bias.clone())
-        n_differences = len(self.bias) - expansion.n_ramps
-        limit = [4.0] * n_differences + [0.5] * expansion.n_ramps
-        self.register_buffer("limit", torch.tensor(limit))
-
-        first = GatedLinear(n_features_in + len(self.bias), width)
+        self.features: nn.Module = Features(expansion)
+        first = GatedLinear(n_features_in + len(expansion.bias), width)
         # Ramps start faint, so that a smooth function is tried first.
         first.gate.data[first.in_features - expansion.n_ramps :] = 0.3
         self.layers = nn.Sequential()
@@ -137,9 +149,7 @@ class TabularMLP(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Map inputs (n, n_features_in) to outputs (n, n_outputs)."""
-        x = _tame(x)
-        added = torch.addmm(self.bias, x, self.weight).clamp(-self.limit, self.limit)
-        return self.layers(torch.cat([x, added], dim=1))
+        return self.layers(self.features(x))
 
 
 def _initialise(layer: nn.Linear, gain: float, bias_range: float) -> nn.Linear:
