@@ -1,6 +1,6 @@
 """Judging a forecaster on its own past."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -133,10 +133,9 @@ class _Replay:
         values, weight = check_targets(y, None)
         layout = Layout(X, y, forecaster.time_col, forecaster.series_col)
         rows = layout.split(X, y)
-        panel = Panel.start(layout, rows)
-        panel.followed_by(rows, values, weight)  # refuses bad rows before any fit
+        panel = Panel.start(layout, rows, values, weight)
         ticks = np.empty(len(values), dtype=np.int64)
-        for _, members, own in panel.by_series(rows):
+        for _, members, own in replace(panel, series={}).by_series(rows):
             ticks[members] = own
         frame = pd.DataFrame() if X is None else as_frame(X)
         if not {layout.time_col, *layout.series_cols} <= {None, *frame.columns}:

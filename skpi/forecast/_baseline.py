@@ -79,6 +79,12 @@ class Baseline:
         above = np.minimum(below + 1, len(self.probes) - 1)
         log_errors = (1 - share) * self.log_errors[below, origins]
         log_errors += share * self.log_errors[above, origins]
+        # Past the horizon errors grow as they did up to it, or else as a walk's do.
+        reach, growth = self.probes[-1], 0.5
+        if reach > 1:
+            rise = self.log_errors[-1, origins] - self.log_errors[0, origins]
+            growth = np.clip(rise / np.log(reach), 0.1, 1)
+        log_errors += growth * np.log(np.maximum(steps / reach, 1))[:, None]
         weights = self._weights(log_errors, forecasts, origins, steps)
         forecast = np.einsum("nk,nk->n", weights, np.nan_to_num(forecasts))
         errors = np.exp(log_errors)

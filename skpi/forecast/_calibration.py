@@ -1,7 +1,6 @@
 """Correcting each step's intervals, and joining the steps into paths."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import product
 
@@ -9,10 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from skpi.distributions import Distribution, Quantiles
+from skpi.distributions import Distribution
 
 from ._model import KNOTS
 from ._origins import Errors
+from ._outcomes import as_outcomes
 from ._scale import Support
 from ._series import Query
 
@@ -20,7 +20,6 @@ _UPPER = KNOTS[KNOTS > 0]
 _LEVELS = 2 * special.ndtr(_UPPER) - 1
 _CREDIT_TO_NARROW = 15.0  # a quiet spell must not pass for a good model
 _SPELL = 0.25  # the log factor by which a calm or a stormy spell can move all errors
-_NODES = special.ndtri((np.arange(200) + 0.5) / 200)
 
 
 class Calibration:
@@ -57,34 +56,16 @@ class Calibration:
         steps = np.concatenate([query.steps for query in queries])
         margins = self.margins[np.minimum(steps, len(self.margins)) - 1]
         scores = np.hstack([-margins[:, ::-1], np.zeros((len(steps), 1)), margins])
-        knots, params = KNOTS, raw.from_normal(scores.T).T
-        floors = [support.floor(query.series.y) for query in queries]
-        if max(floors) > support.low:
-            # Bounds hold for all rows, so a series' own is built into its quantiles.
-            knots = np.r_[-9, -3.5, KNOTS]
-            params = Quantiles(KNOTS).from_normal(knots[:, None], params).T
-            floor = np.repeat(floors, [len(query.steps) for query in queries])
-            params = np.maximum(params, floor[:, None])
-        family = Quantiles(knots)
-        family.discrete = support.whole
-        family.size_name = None if raw.size is None else "trials"
-        calibrated = replace(
-            raw, family=family, params=params[:, None], bounds=support[:2]
-        )
-        if raw.point is not None:
-            return calibrated
-        # The mean of what is left after rounding and clipping.
-        outcomes = (
-            np.clip(calibrated.from_normal(nodes[:, None]), *calibrated.limits).sum(0)
-            for nodes in np.array_split(_NODES, 1 + len(steps) // 1000)
-        )
-        point = sum(outcomes, np.zeros(len(steps))) / len(_NODES)
-        band = raw.uncertainty and raw.uncertainty._replace(loc=point)
-        return replace(calibrated, point=point, uncertainty=band)
+        return as_outcomes(raw, raw.from_normal(scores.T).T, queries, support)
 
-    def draw_scores(self, n_paths: int, rng: np.random.Generator) -> np.ndarray:
-        """Return normal scores (n_paths, horizon) that move together as errors did."""
-        return rng.standard_normal((n_paths, len(self.margins))) @ self._mixing.T
+    def draw_scores(
+        self, steps: np.ndarray, n_paths: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Return normal scores (n_paths, n) that move together as errors did."""
+        horizon = len(self.margins)
+        scores = rng.standard_normal((n_paths, horizon)) @ self._mixing.T
+        # A series that ended early is asked for later steps than were calibrated.
+        return scores[:, np.maximum(steps - 1 - max(steps.max() - horizon, 0), 0)]
 
     @cached_property
     def _n_independent(self) -> float:

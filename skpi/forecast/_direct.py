@@ -150,6 +150,7 @@ class _Past:
         ]
         typical = np.fmax(self.typical[origins], 1e-6 * unit)[:, None]
         sizes = np.column_stack([self.sizes[origins], *same_phase_misses, unit])
+        trained_steps = np.minimum(steps, design.horizon)
         inputs = np.column_stack(
             [
                 np.arcsinh((np.hstack(levels) - anchor[:, None]) / unit[:, None]),
@@ -158,8 +159,8 @@ class _Past:
                 np.arcsinh(self.residuals[recent[:, :6].clip(0)] / typical),
                 np.arcsinh(self.baseline.slope[origins] * steps / unit),
                 np.arcsinh(self.shapes[origins]),
-                np.log(steps),
-                steps / design.horizon,
+                np.log(trained_steps),
+                trained_steps / design.horizon,
                 # How young the series is, which must not grow into a clock to memorise.
                 np.log(np.minimum(origins + 1, 4 * max(design.season, 12))),
                 np.full(len(origins), self.power.exponent),

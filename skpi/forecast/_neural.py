@@ -21,7 +21,7 @@ from ._panel import Panel
 from ._recursive import Recursive
 from ._scale import Support
 from ._seasons import choose_seasons
-from ._series import Series
+from ._series import Query, Series
 from ._windows import Design, choose_lags
 
 _FEWEST_VALUES = 9
@@ -204,10 +204,12 @@ class NeuralForecaster(BaseForecaster):
             return Direct(*arguments)
         return Recursive(*arguments, self.innovations, self.n_paths)
 
-    def _check_steps(self, steps: np.ndarray) -> None:
-        if self.strategy_ == "direct" and steps.max() > self._design.horizon:
+    def _check_steps(self, queries: list[Query]) -> None:
+        # A series whose last rows are blank or closed must reach as far as the others.
+        step = max(map(self.panel_.steps_past_end, queries))
+        if self.strategy_ == "direct" and step > self._design.horizon:
             raise ValueError(
-                f"Step {steps.max()} is beyond horizon={self._design.horizon}. Raise "
+                f"Step {step} is beyond horizon={self._design.horizon}. Raise "
                 "the horizon, update with the values in between, or use "
                 "strategy='recursive'. In a search, give TimeSeriesSplit a test_size."
             )

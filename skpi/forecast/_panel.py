@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ._clock import Clock, find_clock
+from ._closures import Closures
 from ._series import Query, Series
 from ._table import Layout, Rows
 
@@ -16,47 +17,62 @@ _MOST_STEPS_PER_VALUE = 1000
 
 @dataclass(frozen=True)
 class Panel:
-    """Series by their labels. It is replaced, never changed."""
+    """Series by their labels, and the tick of the latest row. It never changes."""
 
     layout: Layout
     clock: Clock
+    closures: Closures
     series: dict[Any, Series]
+    end: float = -np.inf
 
     @classmethod
-    def start(cls, layout: Layout, rows: Rows) -> Self:
-        """Return a panel with no values yet, on the clock that suits `rows`."""
+    def start(
+        cls, layout: Layout, rows: Rows, y: np.ndarray, weight: np.ndarray
+    ) -> Self:
+        """Return the panel of the first observations, on the clock that suits them."""
         layout.fit_encoder(rows.covariates)
-        if rows.times is None:
-            return cls(layout, Clock(np.dtype(np.int64)), {})
-        return cls(layout, find_clock(rows.times, pd.factorize(rows.labels)[0]), {})
+        numbers = pd.factorize(rows.labels)[0]
+        clock = Clock(np.dtype(np.int64))
+        if rows.times is not None:
+            clock = find_clock(rows.times, numbers)
+        closures = Closures.find(layout.encode(rows.covariates), y, numbers)
+        return cls(layout, clock, closures, {}).followed_by(rows, y, weight)
 
     def followed_by(self, rows: Rows, y: np.ndarray, weight: np.ndarray) -> Self:
         """Return the panel with later observations, which may start new series."""
         series, covariates = dict(self.series), self.layout.encode(rows.covariates)
+        closed, end = self.closures.apply(covariates) & (y == 0), self.end
         for label, members, ticks in self.by_series(rows):
             self._check_distinct(label, ticks)
-            seen = ~np.isnan(y[members])
-            if not seen.any():
-                continue
-            members, ticks = members[seen], ticks[seen]
+            end, shut = max(end, int(ticks.max())), closed[members]
+            seen = ~np.isnan(y[members]) & ~shut
             if label not in series:
-                start = int(ticks.min())
+                if not seen.any():
+                    seen, shut = shut, seen  # its zeros are all that is known of it
+                if not seen.any():
+                    continue
+                start = int(ticks[seen].min())
                 series[label] = Series.empty(
                     label, start, self.clock.stride, covariates.shape[1]
                 )
-            positions = self._positions(label, series[label], ticks)
-            series[label] = series[label].followed_by(
-                positions, y[members], weight[members], covariates[members]
-            )
+            each, kept = series[label].closed_at(ticks[shut]), members[seen]
+            if seen.any():
+                positions = self._positions(label, each, ticks[seen])
+                each = each.followed_by(
+                    positions, y[kept], weight[kept], covariates[kept]
+                )
+            series[label] = each
         if not series:
             raise ValueError("y has no values: all are NaN.")
-        return replace(self, series=series)
+        return replace(self, series=series, end=end)
 
     def queries(self, X: Any) -> tuple[list[Query], np.ndarray]:
         """Return what X asks of each series, and where each row's answer will be."""
         rows = self.layout.split(X)
         self.layout.check_known(rows.covariates)
         covariates = self.layout.encode(rows.covariates)
+        closed = self.closures.apply(covariates)
+        covariates[closed] = np.nan
         queries, order = [], []
         for label, members, ticks in self.by_series(rows):
             if label not in self.series:
@@ -67,6 +83,7 @@ class Panel:
             positions = self._positions(label, series, ticks)
             origins = np.full(len(members), len(series) - 1)
             series = series.expecting(positions, covariates[members])
+            series = series.closed_at(ticks[closed[members]])
             queries.append(Query(series, origins, positions - origins))
             order.append(members)
         return queries, np.argsort(np.concatenate(order))
@@ -89,12 +106,19 @@ class Panel:
         return pd.DataFrame({"time": self.clock.times(ticks), "series": labels})
 
     def history(self) -> pd.DataFrame:
-        series = self.series.values()
-        frame = self.frame(
-            [Query(s, np.arange(len(s)), np.zeros(len(s), int)) for s in series]
-        )
-        frame["y"] = np.concatenate([each.y for each in series])
-        return frame.dropna(subset="y").reset_index(drop=True)
+        queries, values = [], []
+        for each in self.series.values():
+            seen = np.flatnonzero(~np.isnan(each.y))
+            positions = np.r_[seen, (each.closed - each.start) // each.stride]
+            order = positions.argsort()
+            queries.append(Query(each, positions[order], 0 * order))
+            values.append(np.r_[each.y[seen], np.zeros(len(each.closed))][order])
+        return self.frame(queries).assign(y=np.concatenate(values))
+
+    def steps_past_end(self, query: Query) -> int:
+        """Count the steps from the latest row of any series to the last target."""
+        last = query.series.ticks(query.targets.max())
+        return int(-((self.end - last) // self.clock.stride))
 
     def by_series(self, rows: Rows) -> Iterator[tuple[Any, np.ndarray, np.ndarray]]:
         """Yield each label, with the positions and the ticks of its rows."""
@@ -108,7 +132,8 @@ class Panel:
             if ticks is not None:
                 yield label, members, ticks[members]
             elif (known := self.series.get(label)) is not None:
-                yield label, members, known.ticks(len(known) + following)
+                last = np.append(known.closed, known.ticks(len(known) - 1)).max()
+                yield label, members, last + self.clock.stride * (following + 1)
             else:
                 yield label, members, self.clock.stride * following
 

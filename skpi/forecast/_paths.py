@@ -27,7 +27,7 @@ def draw_paths(
         scores = scores.T[rng.permutation(n_simulated)[:n_paths]]
     else:
         raw = model.predict([query])
-        scores = calibration.draw_scores(n_paths, rng)[:, query.steps - 1]
+        scores = calibration.draw_scores(query.steps, n_paths, rng)
     calibrated = calibration.apply(raw, [query], model.support)
     return np.clip(calibrated.from_normal(scores), *calibrated.limits)
 

@@ -44,7 +44,7 @@ class RollingRegressor(BaseIntervalRegressor):
     def _size_col(self) -> Any:
         """Return the column of X with the exposure or the trials."""
 
-    def _check_steps(self, steps: np.ndarray) -> None:
+    def _check_steps(self, queries: list[Query]) -> None:
         """Refuse steps that the model cannot forecast."""
 
     def __sklearn_tags__(self) -> Tags:
@@ -83,7 +83,7 @@ class RollingRegressor(BaseIntervalRegressor):
             values, weight = check_targets(y, sample_weight)
             layout = Layout(X, y, self.time_col, self.series_col, self._size_col())
             rows = layout.split(X, y)
-            self.panel_ = Panel.start(layout, rows).followed_by(rows, values, weight)
+            self.panel_ = Panel.start(layout, rows, values, weight)
             if X is not None:
                 validate_data(self, as_frame(X), skip_check_array=True)
             self.levels_ = check_levels(self.confidence_level)
@@ -180,5 +180,5 @@ class RollingRegressor(BaseIntervalRegressor):
             queries, order = self.panel_.queries(X)
         else:
             raise ValueError("Give X or horizon, not both: X names the times.")
-        self._check_steps(np.concatenate([query.steps for query in queries]))
+        self._check_steps(queries)
         return queries, order

@@ -24,6 +24,8 @@ class Series:
         Zero in gaps.
     covariates : ndarray of shape (n + n_future, n_covariates)
         Gaps repeat the row before them.
+    closed : ndarray of shape (n_closed,)
+        The ticks, past and future, of gaps whose value is zero: see `Closures`.
     """
 
     label: Any
@@ -32,11 +34,13 @@ class Series:
     y: np.ndarray
     weight: np.ndarray
     covariates: np.ndarray
+    closed: np.ndarray
 
     @classmethod
     def empty(cls, label: Any, start: int, stride: int, n_covariates: int) -> Self:
         nothing = np.empty(0)
-        return cls(label, start, stride, nothing, nothing, np.empty((0, n_covariates)))
+        covariates, closed = np.empty((0, n_covariates)), np.empty(0, dtype=np.int64)
+        return cls(label, start, stride, nothing, nothing, covariates, closed)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -57,6 +61,12 @@ class Series:
             self.y[first:end],
             self.weight[first:end],
             self.covariates[first:covariates_end],
+            self.closed,
+        )
+
+    def closed_at(self, ticks: np.ndarray) -> Self:
+        return (
+            replace(self, closed=np.union1d(self.closed, ticks)) if len(ticks) else self
         )
 
     def expecting(self, positions: np.ndarray, covariates: np.ndarray) -> Self:
@@ -92,6 +102,10 @@ class Query(NamedTuple):
     @property
     def targets(self) -> np.ndarray:
         return self.origins + self.steps
+
+    @property
+    def closed(self) -> np.ndarray:
+        return np.isin(self.series.ticks(self.targets), self.series.closed)
 
     def recent(self, memory: int) -> "Query":
         """Drop values after the last origin, and those long before the first."""

@@ -16,10 +16,9 @@ def smooth(values: np.ndarray, rate: float, period: int = 1) -> np.ndarray:
     """
     if period > 1:
         padding = np.full((-len(values) % period, *values.shape[1:]), np.nan)
-        cycles = np.concatenate([values, padding]).reshape(
-            -1, period, *values.shape[1:]
-        )
-        return smooth(cycles, rate).reshape(-1, *values.shape[1:])[: len(values)]
+        padded = np.concatenate([values, padding])
+        cycles = padded.reshape(len(padded) // period, period, *values.shape[1:])
+        return smooth(cycles, rate).reshape(padded.shape)[: len(values)]
     seen = ~np.isnan(values)
     steps = np.arange(len(values)).reshape(-1, *[1] * (values.ndim - 1))
     if seen.all():

@@ -10,7 +10,6 @@ import numpy as np
 from ._clock import Clock
 from ._scale import Power, Support
 from ._series import Query, Series
-from ._smoothing import delay
 
 MOST_ROWS = 300_000
 _FIRST_ORIGIN = 3  # earlier ones have no errors to take a scale from
@@ -151,7 +150,3 @@ def lagged(
     return x[
         np.minimum(np.where(positions < 0, positions % season, positions), origins)
     ]
-
-
-def changes(x: np.ndarray, lag: int = 1) -> np.ndarray:
-    return x - delay(x, lag)

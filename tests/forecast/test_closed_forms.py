@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 from torch import nn
 
 from skpi import EnsembleRegressor, LaplaceRegressor, NeuralForecaster
-from tests.forecast.series import OBSERVED, ar1, linear, quick, widths
+from tests.forecast.series import OBSERVED, ar1, linear, quick, stacked, widths
 from tests.nets import small_net
 
 Z = norm.ppf(0.95)
@@ -105,3 +105,13 @@ def test_blocks_keep_the_dependence_that_the_model_missed():
 
     assert correlation_of_changes("blocks") == pytest.approx(0.8, abs=0.1)
     assert correlation_of_changes("residuals") < 0.4
+
+
+def test_recursive_paths_of_short_noisy_seasons_do_not_fan_out():
+    rng = np.random.default_rng(0)
+    profiles = np.tile(rng.normal(5, 0.5, (20, 12)), 4)
+    y = np.exp(profiles + 0.2 * rng.normal(size=profiles.shape))
+    forecaster = linear(18, strategy="recursive", time_col="t", series_col="id")
+    frame = forecaster.fit(*stacked(dict(enumerate(y)))).forecast()
+    log_width = np.diff(np.log(frame[OBSERVED])).reshape(20, 18)
+    assert log_width[:, 12:].mean() == pytest.approx(2 * Z * 0.2, rel=0.5)

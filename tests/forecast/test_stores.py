@@ -1,15 +1,21 @@
 """Daily sales of stores that differ in size, open late and close on some days."""
 
+import numpy as np
+import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from scipy.stats import norm
 
-from skpi import backtest
+from skpi import NeuralForecaster, backtest
 from tests.forecast.series import (
     OBSERVED,
+    ar1,
     linear,
+    quick,
     seasonal,
     stacked,
+    widths,
 )
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -33,3 +39,50 @@ def test_two_columns_name_a_series_as_their_join_would():
         backtest(paired, split.set_index(["store", "item"]), y, n_origins=2).by_step(),
         backtest(joined, X, y, n_origins=2).by_step(),
     )
+
+
+@every_kind
+def test_closed_days_are_zero_and_leave_the_open_days_alone(kind):
+    X = pd.DataFrame({"open": np.random.default_rng(0).random(206) > 0.05})
+    X.loc[197:, "open"] = [True, False, False, True, False, True, True, True, False]
+    y = np.where(X["open"], seasonal(206), 0)
+    forecaster = quick(kind).fit(X[:200], y[:200])
+    frame, is_open = forecaster.forecast(X[200:]), X["open"][200:].to_numpy()
+    assert frame["time"].tolist() == list(range(200, 206))
+    assert_array_equal(
+        frame.loc[~is_open].filter(regex="^(yhat|observed)(_.....)?$"), 0
+    )
+    assert_array_equal(forecaster.sample_paths(X[200:])[:, ~is_open], 0)
+    assert_allclose(
+        frame["yhat"][is_open], seasonal(206, noise=0)[200:][is_open], atol=2
+    )
+    assert_allclose(widths(frame)[is_open], 3.29, rtol=0.5)
+    assert_array_equal(forecaster.history_["y"], y[:200])
+
+
+def test_a_few_zeros_of_a_slow_seller_are_no_closure():
+    y = np.random.default_rng(0).poisson(0.5, 200)
+    X = pd.DataFrame({"rain": np.isin(range(200), np.flatnonzero(y == 0)[:5])})
+    frame = linear().fit(X, y).forecast(pd.DataFrame({"rain": [True]}))
+    assert frame["observed_upper"].item() >= 1
+
+
+def test_a_series_that_ends_early_reaches_as_far_as_the_others():
+    X, y = stacked({"early": ar1(2000, 1), "late": ar1(2012, 1, seed=1)})
+    forecaster = linear(4, time_col="t", series_col="id").fit(X, y)
+    future = pd.DataFrame({"t": range(2012, 2016), "id": "early"})
+    walk = 2 * norm.ppf(0.95) * np.sqrt(range(13, 17))
+    assert_allclose(widths(forecaster.forecast(future)), walk, rtol=0.25)
+    assert np.corrcoef(forecaster.sample_paths(future).T)[2, 3] > 0.7
+    with pytest.raises(ValueError, match="Step 5 is beyond horizon=4"):
+        forecaster.forecast(future.assign(t=future["t"] + 1))
+
+
+def test_slow_sellers_are_forecast_at_their_rate():
+    sales = np.random.default_rng(0).poisson(0.12, (12, 300))
+    forecaster = NeuralForecaster(
+        horizon=3, time_col="t", series_col="id", random_state=0
+    )
+    forecaster.fit(*stacked(dict(enumerate(sales))))
+    assert forecaster.forecast()["yhat"].mean() == pytest.approx(0.12, rel=0.2)
+    assert forecaster.sample_paths().mean() == pytest.approx(0.12, rel=0.2)
