@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
@@ -72,6 +73,22 @@ def column_of(X: Any, column: str | int, role: str) -> tuple[int, np.ndarray]:
     else:
         values = X[names[column]] if names else X[:, column]
     return column % X.shape[1], np.asarray(values)
+
+
+def as_frame(X: Any) -> pd.DataFrame | None:
+    """Return a table as a pandas frame, and None for sparse or many-dimensional X."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    if hasattr(X, "get_columns"):  # polars, whose `to_pandas` needs pyarrow
+        return pd.DataFrame(
+            {column.name: column.to_numpy() for column in X.get_columns()}
+        )
+    if hasattr(X, "to_pandas"):
+        return X.to_pandas()
+    if sparse.issparse(X):
+        return None
+    values = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
+    return pd.DataFrame(values) if values.ndim == 2 else None
 
 
 def as_floats(X: Any) -> Any:

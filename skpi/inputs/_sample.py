@@ -82,6 +82,10 @@ class Sample:
             None if self.groups is None else self.groups[rows],
         )
 
+    def given_positions(self, rows: np.ndarray) -> np.ndarray:
+        """Return where these rows were before weightless ones were left out."""
+        return rows if self.source is None else self.source[1][rows]
+
     def units(self) -> np.ndarray:
         """Number the groups from zero; without groups, each row is one."""
         if self.groups is None:

@@ -22,8 +22,8 @@ class Split(NamedTuple):
 
 def draw_splits(cv: Any, sample: Sample, rng: np.random.Generator) -> list[Split]:
     """Split by a share to hold out, a number of folds, a splitter or a list."""
-    if isinstance(cv, Integral):
-        return _folds(int(cv), sample, rng)
+    if cv is None or isinstance(cv, Integral):
+        return _folds(5 if cv is None else int(cv), sample, rng)
     if isinstance(cv, Real):
         return [hold_out(float(cv), sample, rng)]
     return _follow_splitter(cv, sample, rng)

@@ -31,6 +31,12 @@ def test_a_running_id_does_not_hide_copies():
     assert Sample.check(table, X[rows, 0]).groups.tolist() == rows.tolist()
 
 
+def test_a_few_measurements_of_one_setting_are_copies_but_many_are_not():
+    few, many = np.tile(np.arange(100), 3), np.tile(np.arange(20), 15)
+    assert Sample.check(X[few], np.arange(300)).groups.tolist() == few.tolist()
+    assert Sample.check(X[many], np.arange(300)).groups is None
+
+
 def test_chance_ties_are_not_copies():
     few_values = RNG.integers(3, size=(2000, 3))
     assert Sample.check(few_values, RNG.poisson(0.3, 2000).clip(0, 1)).groups is None
@@ -47,3 +53,9 @@ def test_given_folds_count_rows_without_weight_too():
 def test_one_group_cannot_be_split():
     with pytest.raises(ValueError, match="different groups"):
         draw_splits(5, Sample.check(X, X[:, 0], groups=["a"] * 100), RNG)
+
+
+def test_copies_are_found_in_a_matrix_too_large_to_make_dense():
+    rows = np.tile(np.arange(100), 3)
+    wide = sparse.random_array((100, 10**6), density=1e-4, format="csr", rng=0)
+    assert Sample.check(wide[rows], X[rows, 0]).groups.tolist() == rows.tolist()
