@@ -1,6 +1,8 @@
 """Training K networks: side by side where that means the same, else one by one."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 import torch
@@ -44,16 +46,25 @@ def train(
         for loop in filter(None, loops):
             loop.run(verbose)
         return [member.net for member in members]
-    for k, member in enumerate(members[:-1]):
-        _give_own_files(member.net, f"member{k}_")
+    for member in members:
+        _give_own_folder(member.net)
     jobs = (delayed(train_alone)(member, data, epoch) for member in members)
     nets = Parallel(n_jobs=n_jobs, return_as="generator")(jobs)
     return list(tqdm(nets, "networks", len(members), disable=not verbose))
 
 
-def _give_own_files(net: NeuralNet, prefix: str) -> None:
-    """Keep members from loading each other's checkpoints."""
+def _give_own_folder(net: NeuralNet) -> None:
+    """Keep a copy's checkpoints from replacing the user's, or another copy's."""
     for _, callback in net.callbacks_:
-        if isinstance(callback, Checkpoint | TrainEndCheckpoint):
-            callback.fn_prefix += prefix
+        if not isinstance(callback, Checkpoint | TrainEndCheckpoint):
+            continue
+        files = {
+            name: Path(callback.dirname, file)
+            for name, file in vars(callback).items()
+            if name.startswith("f_") and isinstance(file, str | Path)
+        }
+        if files:
+            parent = next(iter(files.values())).parent
+            vars(callback).update({name: path.name for name, path in files.items()})
+            callback.dirname = mkdtemp(prefix="skpi_", dir=parent)
             callback.initialize()

@@ -18,6 +18,7 @@ from torch.utils.data import DataLoader
 from ._batches import Batches, TensorRows
 from ._layout import Layout, read_layout
 from ._objective import Objective
+from ._overrides import check_overrides
 from ._seeding import seeded
 from ._surgery import check_output_is_free, reset_weights, size_output
 from ._tabular import TabularNet
@@ -25,7 +26,7 @@ from ._tabular_mlp import TabularMLP
 
 _POINT_LOSSES = (nn.MSELoss, nn.L1Loss, nn.HuberLoss, nn.SmoothL1Loss)
 _FUSED = (torch.optim.Adam, torch.optim.AdamW)
-# DataLoader options that change nothing when batches are sliced from a tensor.
+# DataLoader options that are dropped: batches are always shuffled slices of a tensor.
 _MOOT_OPTIONS = {"shuffle", "drop_last", "num_workers", "pin_memory"}
 
 
@@ -109,7 +110,8 @@ class NetRecipe:
         self.template = type(net)(**params)
         if isinstance(self.template, TabularNet):
             self.template.plan(data.X)
-        self.example = data.example.to(net.device)
+        self.batch = data.take(np.arange(4) % len(data)).to(net.device)
+        self.example = self.batch.X
         self._checked = False
 
     def build(self, seed: int) -> NeuralNet:
@@ -127,6 +129,7 @@ class NetRecipe:
             size_output(net.module_, self.example, objective.n_outputs)
             if not self._checked:
                 check_output_is_free(net.module_, self.example)
+                check_overrides(net, self.batch)
                 self._checked = True
         net.initialize_optimizer()
         for _, callback in net.callbacks_:
