@@ -8,7 +8,8 @@ import pandas as pd
 from pandas.api import types
 from scipy import sparse
 
-from skpi.inputs import column_of, count_rows, take_rows
+from skpi.encoding import as_typed
+from skpi.inputs import as_frame, count_rows, take_rows
 
 from ._sampling import some_rows
 
@@ -38,7 +39,7 @@ class Feature:
 
     @classmethod
     def read(cls, name: str, column: Any, n_bins: int = 10) -> Self:
-        column = pd.Series(column).infer_objects()
+        column = as_typed(column)
         if types.is_datetime64_any_dtype(column):
             values = (column - column.min()).dt.total_seconds().to_numpy()
         elif types.is_numeric_dtype(column):
@@ -134,10 +135,8 @@ def read_features(X: Any, rows: np.ndarray, n_rows: int) -> list[Feature]:
 
 
 def _columns(X: Any) -> list[tuple[str, Any]]:
-    if isinstance(X, pd.DataFrame):
-        return [(str(name), column) for name, column in X.items()]
-    if names := list(getattr(X, "column_names", getattr(X, "columns", ()))):
-        return [(name, column_of(X, name, "X")[1]) for name in names]
+    if hasattr(X, "columns") and (frame := as_frame(X)) is not None:
+        return [(str(name), column) for name, column in frame.items()]
     if sparse.issparse(X):
         filled = np.asarray((X != 0).sum(axis=0)).ravel()
         kept = np.sort(np.argsort(-filled)[:_MOST_COLUMNS])

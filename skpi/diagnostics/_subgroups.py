@@ -70,10 +70,12 @@ def group_coverage_test(
         if np.ptp(upper - lower) > tie_margin(y):
             features.append(Feature.read("the width", upper - lower))
         features.append(Feature.read("the interval's middle", (lower + upper) / 2))
-    if whole := not (y % 1).any():
+    as_given = (y < lower) | (y > upper)
+    if not (y % 1).any():
         # A bound of 3.01 drops every 3, which is no fault of the subgroup.
         lower, upper = lower.round(), upper.round()
     missed = (y < lower) | (y > upper)
+    rounded = (missed != as_given).mean() > 0.002
     n_rows = rows_for_coverage(
         y, lower, upper, None if labels is None else labels[rows]
     )
@@ -90,7 +92,7 @@ def group_coverage_test(
         "group_coverage",
         coverage,
         corrected(p_value, 1),
-        finding + (" That is with the bounds rounded." if whole else ""),
+        finding + (" That is with the bounds rounded." if rounded else ""),
         "This subgroup is under-covered. Let the width depend on X (IntervalRegressor, "
         "QuantileNetRegressor, MeanVarianceRegressor), or calibrate the subgroup apart "
         "with ConformalRegressor(group_by=...).",

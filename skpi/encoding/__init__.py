@@ -1,5 +1,6 @@
 """Raw tables as finite numbers."""
 
+from ._columns import as_typed
 from ._encoder import TableEncoder
 
-__all__ = ["TableEncoder"]
+__all__ = ["TableEncoder", "as_typed"]

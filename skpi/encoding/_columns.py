@@ -14,13 +14,11 @@ _CYCLES_IN_DAYS = (1.0, 7.0, 365.2425)
 
 def as_text(column: pd.Series) -> pd.Series:
     """Return stripped strings, with blanks as missing."""
-    # Whole numbers turn into floats whenever a value is missing; 1 and 1.0 must agree.
-    text = (
-        column.astype("string")
-        .str.strip()
-        .str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
-    )
-    return text.mask(text == "")
+    codes, labels = pd.factorize(column.astype("string"))
+    # A CSV reader makes 1 or 1.0 of the code "01", depending on the rows around it.
+    labels = labels.str.strip().str.replace(r"^(-?)0*(\d+)(\.0)?$", r"\1\2", regex=True)
+    text = labels.where(labels != "").array.take(codes, allow_fill=True)
+    return pd.Series(text, column.index)
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:
@@ -32,8 +30,8 @@ def as_numbers(column: pd.Series) -> np.ndarray:
     return column.to_numpy(dtype=float, na_value=np.nan)
 
 
-def as_days(column: pd.Series) -> np.ndarray:
-    """Return days since 1970 on the local clock, and NaN for what is no date."""
+def as_dates(column: pd.Series) -> pd.Series:
+    """Return times on the local clock, and NaT for what is no date."""
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     elif not types.is_datetime64_any_dtype(column):
@@ -41,7 +39,23 @@ def as_days(column: pd.Series) -> np.ndarray:
             r"(?<=:\d\d)(\.\d+)?\s*(Z|[+-]\d\d:?\d\d)$", "", regex=True
         )
         column = pd.to_datetime(local, format="ISO8601", errors="coerce")
-    return as_numbers((column.dt.tz_localize(None) - _EPOCH) / _DAY)
+    return column.dt.tz_localize(None)
+
+
+def as_days(column: pd.Series) -> np.ndarray:
+    """Return days since 1970, and NaN for what is no date."""
+    return as_numbers((as_dates(column) - _EPOCH) / _DAY)
+
+
+def as_typed(values: Any) -> pd.Series:
+    """Return numbers and dates as such, however they were written; all else as is."""
+    column = pd.Series(values).infer_objects()
+    if types.is_numeric_dtype(column):
+        return column
+    kind = kinds_of(column.iloc[:: 1 + len(column) // 2000])[0]
+    if kind == "number":
+        return pd.Series(as_numbers(column), column.index, name=column.name)
+    return as_dates(column).rename(column.name) if kind == "date" else column
 
 
 def kinds_of(column: pd.Series) -> list[str]:
@@ -75,11 +89,18 @@ def cycles_in(days: np.ndarray) -> list[float]:
     ]
 
 
-def warn_about_text(name: Any, example: str) -> None:
+def warn_if_unread(name: Any, counts: pd.Series, is_text: bool) -> None:
+    """Warn of a column with many labels that look like values, or seldom repeat."""
+    labels = counts.index.astype("string")
+    if is_text and np.mean(labels.str.fullmatch(r"\W*\d[\d\W]*")) > 0.9:
+        problem = "looks like numbers or dates, but is read as unordered categories"
+    elif len(counts) > counts.sum() / 2:
+        problem = "is text that seldom repeats, so little can be learned from it"
+    else:
+        return
     warnings.warn(
-        f"Column {name!r} is text that seldom repeats, such as {example!r}, so little "
-        "can be learned from it. Only ISO dates and plain numbers are read as such: "
-        "convert others with pandas.to_datetime, or read_csv's `thousands` and "
-        "`decimal`.",
+        f"Column {name!r}, with values such as {labels[0]!r}, {problem}. Only plain "
+        "numbers and ISO dates are read as such: convert others with pandas.to_numeric "
+        "or pandas.to_datetime, and give codes the type 'category'.",
         stacklevel=2,
     )

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skpi.inputs import Sample, as_floats, draw_splits
+from skpi.inputs import Sample, as_floats, as_frame, draw_splits
 
-from ._columns import as_days, as_numbers, as_text, cycles_in, kinds_of, warn_about_text
+from ._columns import as_days, as_numbers, as_text, cycles_in, kinds_of, warn_if_unread
 from ._effects import Effects, cross_fit, unexplained
 from ._gaps import Gaps
+from ._keys import idle_keys
 
 _MOST_INDICATORS = 16  # for one column: its commonest categories
 _FEWEST_ROWS = 3  # for a category to get an indicator
@@ -52,22 +53,35 @@ class TableEncoder:
     an indicator each; a column with more also gets each category's effect on the
     target and its support, which for a training row are computed without its own fold.
 
-    Numbers without missing or wild values pass through unchanged, whatever their shape.
+    Wild values are drawn in, and a column of row numbers that tell nothing is made
+    constant. Other numbers pass through unchanged, whatever their shape.
+
+    Parameters
+    ----------
+    keeps_numbers : bool, default=False
+        Whether wild values and row numbers pass too, as ids for an embedding must.
     """
+
+    def __init__(self, keeps_numbers: bool = False) -> None:
+        self.keeps_numbers = keeps_numbers
 
     def fit_transform(self, sample: Sample, rng: np.random.Generator) -> Any:
         """Learn the encoding, and return the encoded rows of `sample`."""
-        frame = _as_frame(sample.X)
+        frame = as_frame(sample.X)
         self.plans = None if frame is None else [_plan(*item) for item in frame.items()]
         if all(plan.kinds == ["number"] for plan in self.plans or []):
             self.plans = None
         numbers, labels = self._read(sample.X)
         self.gaps = None
-        if sparse.issparse(numbers) or numbers.ndim != 2:
+        if numbers.ndim != 2:
             return numbers
         is_indicator = [flag for plan in self.plans or [] for flag in plan.indicators()]
-        self.gaps = Gaps(numbers, np.array(is_indicator or False))
+        self.gaps = Gaps(
+            numbers, np.array(is_indicator or False), not self.keeps_numbers
+        )
         numbers = self.gaps.fill(numbers)
+        self.keys = [] if self.keeps_numbers else idle_keys(sample, numbers)
+        numbers[:, self.keys] = 0
         self.effects: list[Effects] = []
         if not labels:
             return numbers
@@ -90,6 +104,7 @@ class TableEncoder:
         pairs = zip(self.effects, labels, strict=True)
         effects = [each.transform(column) for each, column in pairs]
         encoded = np.hstack([self.gaps.fill(numbers), *effects])
+        encoded[:, self.keys] = 0
         guessed = np.zeros(encoded.shape)
         guessed[:, : numbers.shape[1]] = np.isnan(numbers) * self.gaps.novelty
         return encoded, guessed
@@ -97,8 +112,8 @@ class TableEncoder:
     def _read(self, X: Any) -> tuple[Any, list[np.ndarray]]:
         """Return numbers with NaN for gaps, and the columns of many categories."""
         if self.plans is None and not _has_text(X):
-            return as_floats(X if sparse.issparse(X) else np.asarray(X)), []
-        frame = _as_frame(X)
+            return as_floats(X.toarray() if sparse.issparse(X) else np.asarray(X)), []
+        frame = as_frame(X)
         assert frame is not None
         plans = self.plans or [_Plan(name, ["number"]) for name in frame.columns]
         blocks, labels = [], []
@@ -126,9 +141,9 @@ def _plan(name: Any, column: pd.Series) -> _Plan:
         common = counts[counts >= _FEWEST_ROWS]
         plan.levels = pd.Index(sorted(common.index[:_MOST_INDICATORS]), dtype=object)
         plan.has_many_levels = len(counts) > _MOST_INDICATORS
-        written = counts.drop("", errors="ignore")
-        if plan.has_many_levels and len(written) > written.sum() / 2:
-            warn_about_text(name, written.index[0])
+        if plan.has_many_levels:
+            is_text = not isinstance(column.dtype, pd.CategoricalDtype)
+            warn_if_unread(name, counts.drop("", errors="ignore"), is_text)
     return plan
 
 
@@ -154,19 +169,3 @@ def _has_text(X: Any) -> bool:
     if values.ndim != 2:
         return False
     return values.dtype.kind not in "biufc" or bool(np.isinf(values).any())
-
-
-def _as_frame(X: Any) -> pd.DataFrame | None:
-    """Return a table as a pandas frame, and None for sparse or many-dimensional X."""
-    if isinstance(X, pd.DataFrame):
-        return X
-    if hasattr(X, "get_columns"):  # polars, whose `to_pandas` needs pyarrow
-        return pd.DataFrame(
-            {column.name: column.to_numpy() for column in X.get_columns()}
-        )
-    if hasattr(X, "to_pandas"):
-        return X.to_pandas()
-    if sparse.issparse(X):
-        return None
-    values = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
-    return pd.DataFrame(values) if values.ndim == 2 else None

@@ -18,6 +18,8 @@ class Gaps:
     numbers : ndarray of shape (n, n_columns)
     is_indicator : ndarray of shape (n_columns,) or ()
         Marks the indicators of categories, where a gap means some other category.
+    tames : bool
+        Whether to draw wild values in.
 
     Attributes
     ----------
@@ -25,7 +27,9 @@ class Gaps:
         One if a gap in the column was never seen, and near zero if it is common.
     """
 
-    def __init__(self, numbers: np.ndarray, is_indicator: np.ndarray) -> None:
+    def __init__(
+        self, numbers: np.ndarray, is_indicator: np.ndarray, tames: bool
+    ) -> None:
         table = pd.DataFrame(numbers)
         n_missing = table.isna().sum().to_numpy()
         self.novelty = 1 / (1 + (n_missing / _ROWS_TO_LEARN_A_GAP) ** 2)
@@ -33,7 +37,8 @@ class Gaps:
         self.medians = np.where(is_indicator, 0, table.median().fillna(0))
         low, high = table.quantile([0.025, 0.975], interpolation="nearest").to_numpy()
         usual = pd.DataFrame(np.clip(numbers, low, high)).std().to_numpy()
-        self.wild = np.flatnonzero((low < high) & (table.std().to_numpy() > 3 * usual))
+        is_wild = (low < high) & (table.std().to_numpy() > 3 * usual)
+        self.wild = np.flatnonzero(is_wild & tames)
         self.reach = _WILD * usual[self.wild]
 
     def fill(self, numbers: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from skpi.encoding import as_typed
+
 MAIN, SECOND, MISS, NEUTRAL = "#0072B2", "#E69F00", "#D55E00", "0.3"
 
 
@@ -61,20 +63,20 @@ def legend_on_top(ax: Any) -> None:
     """Put the legend in room of its own above the data."""
     low, high = ax.get_ylim()
     ax.set_ylim(low, high + 0.28 * (high - low))
-    ax.legend(loc="upper left", fontsize="small", ncols=2, columnspacing=1)
+    legend = ax.legend(loc="upper left", fontsize="small", ncols=2, columnspacing=1)
+    for line in legend.get_lines():
+        line.set_linewidth(max(line.get_linewidth(), 2))
 
 
 def plottable(values: Any, axis: Any) -> np.ndarray:
     """Return values that matplotlib takes, and give dates short tick labels."""
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-    values = pd.Series(values).infer_objects()
-    if isinstance(values.dtype, pd.PeriodDtype):
-        values = values.dt.to_timestamp()
+    values = as_typed(values)
     if pd.api.types.is_datetime64_any_dtype(values):
         axis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))
         axis.set_major_formatter(ConciseDateFormatter(locator))
-        return values.dt.tz_localize(None).to_numpy()
+        return values.to_numpy()
     if pd.api.types.is_numeric_dtype(values):
         return values.to_numpy(dtype=float, na_value=np.nan)
     return values.astype(str).to_numpy(dtype=str)

@@ -160,6 +160,7 @@ class IntervalDisplay(Display):
                 ax.fill_between(x, low, high, linewidth=0, **style)
             else:
                 width = np.clip(250 / len(rows), 0.5, 4)
+                style["alpha"] = min(alpha + 0.1 / width, 1)  # thin bars look paler
                 ax.vlines(x, low, high, linewidth=width, zorder=1, **style)
 
         level = f"{percent(self.confidence_level)} " if self.confidence_level else ""

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from torch import nn
 
 from skpi import ConformalRegressor, JackknifePlusRegressor, NeuralRegressor
-from skpi.diagnostics import diagnose
+from skpi.diagnostics import diagnose, group_coverage_test
 from tests.diagnostics import scenarios
 from tests.diagnostics.scenarios import conformal, even_noise, linear
 from tests.nets import small_net, wavy
@@ -235,3 +235,16 @@ def test_bad_arguments_are_named(rng):
         diagnose(model, X, y * np.nan)
     with pytest.raises(TypeError, match="does not predict intervals"):
         diagnose(Ridge().fit(X, y), X, y)
+
+
+def test_dates_written_as_text_are_cut_into_ranges():
+    rng = np.random.default_rng(0)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.permutation(1000), "D")
+    y = rng.normal(size=1000) * np.where(days > "2026-01-01", 3, 1)
+    interval = np.tile([-1.645, 1.645], (1000, 1))
+    as_dates, as_text = (
+        group_coverage_test(y, interval, pd.DataFrame({"day": column}))
+        for column in (days, days.strftime("%Y-%m-%d"))
+    )
+    assert as_text.passed is False
+    assert as_text == as_dates
