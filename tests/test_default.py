@@ -10,14 +10,16 @@ import polars as pl
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse, stats
 from sklearn.model_selection import GridSearchCV
+from torch import nn
 
 from skpi import IntervalRegressor
 from skpi.encoding import TableEncoder
 from skpi.inputs import Sample
 from skpi.metrics import interval_score, interval_scorer, mpiw, picp
 from tests.estimators import bounds
-from tests.nets import wavy, wavy_mean
+from tests.nets import small_net, wavy, wavy_mean
 
 
 def shop_table(n_rows, seed=0):
@@ -188,3 +190,77 @@ def test_the_number_of_threads_does_not_change_the_result():
         assert torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(1)
+
+
+def test_repeated_measurements_do_not_leak_into_the_calibration():
+    X, y = wavy(1200)
+    rows = np.repeat(np.arange(200), 5)
+    measured = y[rows] + np.random.default_rng(1).normal(0, 0.05, 1000)
+    model = IntervalRegressor(n_estimators=5, random_state=0).fit(X[rows], measured)
+    assert picp(y[200:], bounds(model, X[200:])) > 0.85
+
+
+def test_the_point_prediction_of_rare_amounts_is_their_mean():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 5, (3000, 3))
+    chance = 0.04 + 0.03 * X[:, 0]
+    y = (rng.random(3000) < chance) * rng.lognormal(5, 1, 3000)
+    model = IntervalRegressor(n_estimators=5, random_state=0).fit(X, y)
+    assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.2)
+
+
+def test_counts_get_whole_samples_and_their_probabilities():
+    X = wavy(3000)[0]
+    truth = stats.poisson(np.exp(0.4 * X[:, 0]))
+    y = truth.rvs(random_state=0)
+    model = IntervalRegressor(n_estimators=5, random_state=0).fit(X, y)
+    predicted = model.predict_distribution(X)
+    for count in range(4):
+        assert np.abs(predicted.cdf(count) - truth.cdf(count)).mean() < 0.06
+    assert not (predicted.sample(3, random_state=0) % 1).any()
+    assert_allclose(predicted.interval(0.9), bounds(model, X))
+
+
+def test_codes_with_leading_zeros_match_the_numbers_that_a_csv_makes_of_them():
+    frame = pd.DataFrame({"area": pd.Categorical(["01", "02", "2A"] * 5)})
+    expected = encode(frame, np.arange(15))[:2]
+    assert_array_equal(
+        encode(frame, np.arange(15), frame[:2].astype(str).astype(int)), expected
+    )
+
+
+@pytest.mark.parametrize("form", ["{}.5%", "${},000", "03/{}/2024"])
+def test_formatted_values_are_reported_even_if_they_repeat(form):
+    frame = pd.DataFrame({"cost": [form.format(1 + i % 28) for i in range(500)]})
+    with pytest.warns(UserWarning, match="Column 'cost'.*looks like numbers or dates"):
+        encode(frame, np.arange(500))
+
+
+def test_a_row_number_is_ignored_unless_the_target_follows_it():
+    X, y = wavy(400)
+    table = np.c_[np.arange(400), X]
+    assert not encode(table, y, table + 1000)[:, 0].any()
+    for pattern in (table[:, 0] / 200, np.sin(table[:, 0] / 5)):
+        assert_array_equal(encode(table, y + pattern), table)
+
+
+def test_sparse_rows_widen_beyond_the_data_as_dense_ones_do():
+    X, y = wavy(200)
+    model = IntervalRegressor(n_estimators=2, max_steps=50, random_state=0)
+    expected = bounds(model.fit(X, y), 5 * X)
+    model.fit(sparse.csr_array(X), y)
+    assert_allclose(bounds(model, sparse.csr_array(5 * X)), expected)
+
+
+def test_rare_large_ids_reach_an_embedding_unchanged():
+    ids = np.r_[np.arange(297) % 20, 999, 999, 999][:, None]
+    module = nn.Sequential(nn.Embedding(1000, 2), nn.Flatten(), nn.Linear(2, 1))
+    model = IntervalRegressor(small_net(module), 2, random_state=0)
+    assert model.fit(ids, ids[:, 0] % 3).score(ids, ids[:, 0] % 3) > 0.9
+
+
+def test_a_window_lets_update_follow_a_shift():
+    model = IntervalRegressor(n_estimators=2, max_steps=100, window=200, random_state=0)
+    model.fit(*wavy(2000)).update(*wavy(200, 1, noise=2))
+    X, y = wavy(1000, 2, noise=2)
+    assert picp(y, bounds(model, X)) > 0.85

@@ -5,7 +5,9 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
+import torch
 from sklearn.dummy import DummyRegressor
+from skorch import NeuralNet
 
 from skpi.distributions import Distribution, Normal
 from skpi.wrappers import untransform, unwrap
@@ -42,7 +44,7 @@ def distribution_of(estimator: Any, X: Any) -> Distribution:
     ):
         mean, std = final.predict(inputs, return_std=True)
     else:
-        mean = final.predict(inputs)
+        mean = final.predict(_as_skorch_needs(final, inputs))
 
     mean = np.asarray(mean, dtype=float)
     if mean.shape[1:] == (1,):
@@ -52,6 +54,13 @@ def distribution_of(estimator: Any, X: Any) -> Distribution:
     if std is None:
         return Distribution(_Points(), Distribution.normal(mean, 1.0).params)
     return Distribution.normal(mean, np.reshape(std, mean.shape))
+
+
+def _as_skorch_needs(final: Any, X: Any) -> Any:
+    """Give floats the precision of a trained skorch net, which does not cast them."""
+    if not (isinstance(final, NeuralNet) and np.asarray(X).dtype.kind == "f"):
+        return X
+    return torch.tensor(np.asarray(X), dtype=next(final.module_.parameters()).dtype)
 
 
 def _untransformed(predicted: Distribution, transformers: list[Any]) -> Distribution:

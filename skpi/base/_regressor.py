@@ -127,6 +127,8 @@ class BaseIntervalRegressor(RegressorMixin, BaseEstimator):
             )
         if confidence_level is not None and not return_interval:
             raise ValueError("confidence_level needs return_interval=True.")
+        if kind == "confidence" and not (return_interval or return_std):
+            raise ValueError("kind='confidence' needs return_interval or return_std.")
         levels = self._levels(confidence_level) if return_interval else None
 
         results: list[np.ndarray] = []

@@ -109,9 +109,9 @@ class BaseCalibrator(BaseIntervalRegressor):
         if n_rows < rows_needed(level):
             warnings.warn(
                 f"The {len(np.unique(groups))} held-out group(s) tell as much as about "
-                f"{n_rows:.0f} independent rows, and confidence_level={level:g} needs "
+                f"{int(n_rows)} independent rows, and confidence_level={level:g} needs "
                 f"{rows_needed(level)}. The largest error is used, but new groups may "
-                "be covered less. Hold out more groups, for example with cv=5.",
+                "be covered less. Only more held-out groups would help.",
                 stacklevel=2,
             )
 

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 
 from skpi.base import BaseIntervalRegressor
 from skpi.calibration import ConformalRegressor
-from skpi.distributions import Distribution
+from skpi.distributions import Distribution, Quantiles
 from skpi.encoding import TableEncoder
 from skpi.inputs import Sample, next_seed
 from skpi.networks import QuantileNetRegressor
@@ -45,6 +45,9 @@ class IntervalRegressor(BaseIntervalRegressor):
         Its training steps; "auto" grows with the rows.
     device : str, default="cpu"
         Where it runs.
+    window : int, default=None
+    adaptation_rate : float, default=0
+        How `update` follows drift, as in `ConformalRegressor`.
     confidence_level : float or list of float, default=0.9
     bounds : (low, high), "auto" or None, default="auto"
         Limits on intervals and samples. "auto" is zero if no target is negative.
@@ -82,6 +85,8 @@ class IntervalRegressor(BaseIntervalRegressor):
         learning_rate: float = 0.03,
         max_steps: int | str = "auto",
         device: str = "cpu",
+        window: int | None = None,
+        adaptation_rate: float = 0.0,
         confidence_level: Any = 0.9,
         bounds: Any = "auto",
         n_jobs: int | None = None,
@@ -95,6 +100,8 @@ class IntervalRegressor(BaseIntervalRegressor):
         self.learning_rate = learning_rate
         self.max_steps = max_steps
         self.device = device
+        self.window = window
+        self.adaptation_rate = adaptation_rate
         self.confidence_level = confidence_level
         self.bounds = bounds
         self.n_jobs = n_jobs
@@ -120,13 +127,16 @@ class IntervalRegressor(BaseIntervalRegressor):
             ensemble,
             cv="oob",
             confidence_level=self.confidence_level,
+            window=self.window,
+            adaptation_rate=self.adaptation_rate,
             bounds=self.bounds,
         )
-        self.encoder_ = TableEncoder()
+        self.counts_ = _are_counts(sample.y)
+        self.encoder_ = TableEncoder(keeps_numbers=self.net is not None)
         encoded = replace(sample, X=self.encoder_.fit_transform(sample, rng))
         self.estimator_ = fit_one(model, encoded, next_seed(rng))
         self.support_ = None
-        if isinstance(encoded.X, np.ndarray) and encoded.X.ndim == 2:
+        if encoded.X.ndim == 2:
             self.support_ = Support(encoded.X, self.estimator_.predict, rng)
 
     def _net(self) -> Any:
@@ -162,7 +172,10 @@ class IntervalRegressor(BaseIntervalRegressor):
         return self.estimator_._point(self.encoder_.transform(X))
 
     def _distribution(self, X: Any) -> Distribution:
-        return self._with_doubt(X, self.estimator_._distribution)
+        predicted = self._with_doubt(X, self.estimator_._distribution)
+        assert isinstance(predicted.family, Quantiles)
+        family = Quantiles(predicted.family.knots, whole=self.counts_)
+        return replace(predicted, family=family)
 
     def _distribution_at(self, X: Any, levels: np.ndarray) -> Distribution:
         return self._with_doubt(
@@ -176,3 +189,11 @@ class IntervalRegressor(BaseIntervalRegressor):
         if self.support_ is None:
             return predict(encoded)
         return self.support_.widen(predict(encoded), encoded, guessed)
+
+
+def _are_counts(y: np.ndarray) -> bool:
+    """Tell if y holds whole numbers, two of which are equal in over 2% of pairs."""
+    if (y % 1).any():
+        return False
+    repeats = np.unique(y, return_counts=True)[1]
+    return bool(repeats @ (repeats - 1) > 0.02 * y.size**2)

@@ -26,6 +26,9 @@ class Quantiles(Family):
         The normal scores of the probabilities: increasing, and including zero.
     like : Family, default=None
         A family whose support to share: outcomes are rounded if it counts.
+    whole : bool, default=False
+        Whether `cdf`, `logpdf` and `sample` round outcomes, although quantiles lie
+        between them, as those of `numpy.quantile` do.
 
     Examples
     --------
@@ -37,10 +40,13 @@ class Quantiles(Family):
 
     name = "quantiles"
 
-    def __init__(self, knots: Any, like: Family | None = None) -> None:
+    def __init__(
+        self, knots: Any, like: Family | None = None, whole: bool = False
+    ) -> None:
         if like is not None:
             self.support, self.discrete = like.support, like.discrete
             self.size_name = like.size_name
+        self.whole = whole or self.discrete
         self.knots = np.asarray(knots, dtype=float)
         self.n_params = len(self.knots)
         self.middle = int(np.searchsorted(self.knots, 0))
@@ -144,11 +150,12 @@ class Quantiles(Family):
 
     def cdf(self, y: np.ndarray, params: np.ndarray, size: Any) -> np.ndarray:
         """Return the probability of an outcome up to `y`."""
-        return special.ndtr(self.to_normal(y, params))
+        edge = np.floor(y) + 0.5 if self.whole else y
+        return special.ndtr(self.to_normal(edge, params))
 
     def logpdf(self, y: np.ndarray, params: np.ndarray, size: Any) -> np.ndarray:
         """Return the log density."""
-        if self.discrete:
+        if self.whole:
             mass = self.cdf(y, params, size) - self.cdf(y - 1, params, size)
             return np.log(np.maximum(mass, _TINY))
         z = np.clip(self.to_normal(y, params), -1e100, 1e100)
@@ -163,7 +170,8 @@ class Quantiles(Family):
         self, params: np.ndarray, size: Any, rng: np.random.Generator
     ) -> np.ndarray:
         """Draw one outcome for each set of parameters."""
-        return self.from_normal(rng.standard_normal(params.shape[:-1]), params)
+        y = self.from_normal(rng.standard_normal(params.shape[:-1]), params)
+        return y.round() + 0.0 if self.whole else y
 
     def widen(self, params: np.ndarray, log_factor: Any) -> np.ndarray:
         """Stretch the quantiles away from the median."""

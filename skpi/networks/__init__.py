@@ -6,7 +6,14 @@ from ._neural import NeuralRegressor
 from ._quantile import QuantileNetRegressor
 from ._rvfl import RVFLRegressor
 from ._trained import TrainedNets
-from ._wrapping import as_estimator, inherit_tags, is_frozen, is_network, seeded_clone
+from ._wrapping import (
+    as_estimator,
+    holds_frozen,
+    inherit_tags,
+    is_frozen,
+    is_network,
+    seeded_clone,
+)
 
 __all__ = [
     "BaseNetwork",
@@ -16,6 +23,7 @@ __all__ = [
     "RVFLRegressor",
     "TrainedNets",
     "as_estimator",
+    "holds_frozen",
     "inherit_tags",
     "is_frozen",
     "is_network",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from skorch import NeuralNet
+from skorch import NeuralNet, NeuralNetRegressor
 
 from skpi.inputs import Sample, take_rows
 from skpi.nn import Objective, Predictor, layout_of
@@ -19,8 +19,11 @@ from ._trained import TrainedNets
 def adopt_frozen(net: Any, objective: Objective, sample: Sample) -> TrainedNets:
     """Keep a trained net on its own scale, and take its noise from `sample`."""
     net = copy.deepcopy(net)
+    if isinstance(net, torch.nn.Module):
+        device = next(net.parameters()).device
+        net = NeuralNetRegressor(net, device=device).initialize()
     if not (isinstance(net, NeuralNet) and net.initialized_):
-        raise TypeError("net=FrozenEstimator(...) must hold a trained skorch net.")
+        raise TypeError("FrozenEstimator must hold a trained skorch net or module.")
     shape = sample.y.shape[1:]
     if objective.point_loss is None:
         raise ValueError(
@@ -44,8 +47,7 @@ def adopt_frozen(net: Any, objective: Objective, sample: Sample) -> TrainedNets:
     if own.size != outputs.size or not np.allclose(own, outputs.ravel(), 1e-2, 1e-4):
         raise ValueError(
             "The frozen net's `predict` does more than call its module. Move that into "
-            "the module, or freeze a Pipeline that casts X to float32 and ends in the "
-            "net."
+            "the module, or freeze a Pipeline that ends in the net."
         )
     if (n_outputs := outputs.shape[-1]) != objective.n_outputs:
         raise ValueError(

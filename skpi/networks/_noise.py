@@ -26,6 +26,7 @@ def fit_spreads(
     rows = np.concatenate(seen)
     n_repeats = len(rows) / len(np.unique(rows))
     held_out = concatenate(predicted)
-    warn_if_constant(held_out, sample.y[rows], n_repeats)
+    weight = None if sample.weight is None else sample.weight[rows]
+    warn_if_constant(held_out, sample.y[rows], weight, n_repeats)
     warn_if_overdispersed(held_out, sample.y[rows])
     return np.stack(spreads, axis=-1)

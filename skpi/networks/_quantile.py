@@ -1,11 +1,12 @@
 """A network that predicts quantiles."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from skpi.distributions import Family, Quantiles
+from skpi.distributions import Distribution, Family, Quantiles
 
 from ._base import BaseNetwork
 from ._warp import Warp
@@ -67,6 +68,10 @@ class QuantileNetRegressor(BaseNetwork):
         self.bounds = bounds
         self.random_state = random_state
         self.verbose = verbose
+
+    def _distribution(self, X: Any) -> Distribution:
+        raw = self.trained_.as_trained().distribution(X)
+        return replace(raw.widen(self.trained_.spreads[..., 0]), point=raw.mean())
 
     def _warp(self, y: np.ndarray) -> Warp | None:
         return Warp.fit(y)

@@ -50,11 +50,14 @@ class InputScaler:
     ----------
     shift, factor : ndarray of shape (n_features,), or float
     size_column : int or None
+    padded_axis : int or None
+        The axis of the channels, if steps that are zero in all of them must stay so.
     """
 
     shift: Any = 0.0
     factor: Any = 1.0
     size_column: int | None = None
+    padded_axis: int | None = None
 
     @classmethod
     def fit(cls, X: np.ndarray, size_column: int | None, layout: Layout) -> Self:
@@ -62,10 +65,17 @@ class InputScaler:
         X = cls(size_column=size_column).transform(X)[0]
         steps = np.moveaxis(X, layout.channel_axis, -1)
         columns = steps.reshape(-1, steps.shape[-1])
-        shift, std = columns.mean(axis=0), columns.std(axis=0)
-        if X.ndim > 2 and not columns.any(axis=1).all():
-            # Steps that are all zero may be padding, which the module has to recognise.
-            shift, std = np.zeros_like(shift), np.hypot(shift, std)
+        # Steps that are all zero may be padding, which the module has to recognise.
+        real = columns.any(axis=1)
+        padded = X.ndim > 2 and real.any() and not real.all()
+        usual = columns[real] if padded else columns
+        shift, std = usual.mean(axis=0), usual.std(axis=0)
+        if padded:
+            # Where zero is a plausible value, it must not be confused with the mean.
+            centred = (np.abs(shift) > 3 * std) & (std > 0)
+            shift, std = np.where(
+                centred, [shift, std], [0 * std, np.hypot(shift, std)]
+            )
         # Nothing can be learned about a constant, so later values of it are ignored.
         varies = np.ptp(columns, axis=0) > 1e-14 * np.abs(shift)
         factor = np.divide(1, std, out=np.zeros_like(std), where=varies)
@@ -74,7 +84,8 @@ class InputScaler:
             is_id = could_be_id.all(axis=0) | layout.needs_integers
             shift[is_id], factor[is_id] = 0, 1
         shape = (-1, *[1] * (X.ndim - 1 - layout.channel_axis % X.ndim))
-        return cls(shift.reshape(shape), factor.reshape(shape), size_column)
+        axis = layout.channel_axis if padded else None
+        return cls(shift.reshape(shape), factor.reshape(shape), size_column, axis)
 
     def transform(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """Return the network's inputs, and the size of shape (n,) if there is one."""
@@ -88,7 +99,10 @@ class InputScaler:
             raise ValueError(
                 f"X has shape {X.shape}, but had {channels[0]} channels in fit."
             )
-        return np.ascontiguousarray((X - self.shift) * self.factor), size
+        scaled = (X - self.shift) * self.factor
+        if self.padded_axis is not None:
+            scaled *= X.any(axis=self.padded_axis, keepdims=True)
+        return np.ascontiguousarray(scaled), size
 
 
 def target_scale(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

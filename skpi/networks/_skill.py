@@ -25,21 +25,25 @@ def warn_if_overdispersed(held_out: Distribution, y: np.ndarray) -> None:
         )
 
 
-def warn_if_constant(held_out: Distribution, y: np.ndarray, n_repeats: float) -> None:
+def warn_if_constant(
+    held_out: Distribution, y: np.ndarray, weight: np.ndarray | None, n_repeats: float
+) -> None:
     """Warn unless the means or the widths beat a constant's on held-out rows.
 
     Each distinct row appears `n_repeats` times on average.
     """
     if len(y) < _FEWEST_ROWS * n_repeats or not np.ptp(y, axis=0).any():
         return
+    weight = np.ones(len(y)) if weight is None else weight / weight.mean()
+    shares = weight.reshape(-1, *[1] * (y.ndim - 1))
 
     def beats(loss: np.ndarray, constant_loss: np.ndarray) -> bool:
-        gain = constant_loss - loss
+        gain = shares * (constant_loss - loss)
         error = gain.std(axis=0) * np.sqrt(n_repeats / len(y))
         return bool(np.any(gain.mean(axis=0) > 1.65 * error))
 
     size = np.ones_like(y) if held_out.size is None else held_out.size
-    constant = size * y.sum(axis=0) / size.sum(axis=0)
+    constant = size * (weight @ y) / (weight @ size)
     if beats((y - held_out.mean()) ** 2, (y - constant) ** 2):
         return
 

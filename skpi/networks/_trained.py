@@ -58,6 +58,10 @@ class TrainedNets:
             held_out=[self.held_out[k] for k in members],
         )
 
+    def as_trained(self) -> "TrainedNets":
+        """Return the nets without their spreads, which move a skewed mean."""
+        return replace(self, spreads=np.zeros_like(self.spreads))
+
     def inputs(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
         """Return X as the nets see it, and the exposure or the trials."""
         inputs, size = self.scaler.transform(numeric_inputs(X))
@@ -96,7 +100,9 @@ class TrainedNets:
         if self.warp is not None:
             # The warp works along the last axis, where it expects the outputs.
             params = self.warp.invert(params.swapaxes(1, -1)).swapaxes(1, -1)
-        return Distribution(family, family.widen(params, self.spreads), size)
+        if self.spreads.any():
+            params = family.widen(params, self.spreads)
+        return Distribution(family, params, size)
 
 
 def check_size(size: np.ndarray | None, name: str | None) -> None:

@@ -11,7 +11,9 @@ from sklearn.utils import Tags, get_tags
 from skorch import NeuralNet
 from torch import nn
 
+from skpi.base import BaseIntervalRegressor
 from skpi.inputs import make_rng, next_seed
+from skpi.wrappers import is_search
 
 from ._base import BaseNetwork
 from ._neural import NeuralRegressor
@@ -33,13 +35,20 @@ def as_estimator(estimator: Any) -> Any:
         isinstance(estimator, TransformedTargetRegressor)
         and estimator.regressor is not None
     ):
-        return copy.copy(estimator).set_params(
-            regressor=as_estimator(estimator.regressor)
-        )
+        if (wrapped := as_estimator(estimator.regressor)) is estimator.regressor:
+            return estimator
+        return copy.copy(estimator).set_params(regressor=wrapped)
     inner = estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
     kind = inner if isinstance(inner, type) else type(inner)
     if inner is None or issubclass(kind, NeuralNet | nn.Module):
         return NeuralRegressor(estimator)
+    searched = estimator.estimator if is_search(estimator) else None
+    if searched is not None and as_estimator(searched) is not searched:
+        raise TypeError(
+            "A skorch net inside a search would train on unscaled data of the wrong "
+            "shape. Search over NeuralRegressor(net), whose parameters start with "
+            "`net__`."
+        )
     if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
         raise TypeError(
             "estimator must be a regressor, a skorch net, a torch module or None, got "
@@ -62,6 +71,15 @@ def is_frozen(estimator: Any) -> bool:
     if isinstance(estimator, NeuralRegressor):
         return is_frozen(estimator.net)
     return isinstance(estimator, FrozenEstimator)
+
+
+def holds_frozen(estimator: Any) -> bool:
+    """Like `is_frozen`, but also look inside strategies and calibrators."""
+    if isinstance(estimator, Pipeline):
+        return holds_frozen(estimator[-1])
+    if isinstance(estimator, BaseIntervalRegressor) and hasattr(estimator, "estimator"):
+        return holds_frozen(estimator.estimator)
+    return is_frozen(estimator)
 
 
 def seeded_clone(estimator: Any, seed: int, override: bool = False) -> Any:

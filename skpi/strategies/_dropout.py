@@ -68,8 +68,6 @@ class DropoutRegressor(BaseIntervalRegressor):
     Distribution(family='normal', shape=(3,), n_draws=50)
     """
 
-    _chunk_rows = 4096
-
     def __init__(
         self,
         estimator: Any = None,
@@ -116,7 +114,7 @@ class DropoutRegressor(BaseIntervalRegressor):
         """Return the fitted estimator, and the rows that it was not trained on."""
         estimator = _with_dropout(as_estimator(self.estimator))
         if is_frozen(estimator):
-            fitted, [rows], _ = predict_held_out(estimator, sample, float(self.cv), rng)
+            fitted, [rows], _ = predict_held_out(estimator, sample, None, rng)
             return fitted, rows
         if isinstance(estimator, BaseNetwork):
             trace_dropout(*estimator.untrained_module(sample))

@@ -12,6 +12,7 @@ from sklearn.utils import Tags, check_scalar
 from skpi.base import BaseIntervalRegressor
 from skpi.distributions import (
     Distribution,
+    Quantiles,
     concatenate,
     fit_shrinkage,
     fit_spread,
@@ -53,6 +54,9 @@ class BaseEnsemble(BaseIntervalRegressor):
         self.members_: Members = fit_members(
             as_estimator(self.estimator), sample, plans, rng, self.n_jobs, self.verbose
         )
+        nets = self.members_.nets
+        if nets is not None and isinstance(nets.objective.family, Quantiles):
+            self.members_ = replace(self.members_, nets=nets.as_trained())
         self._fit_noise(sample, [plan.held_out for plan in plans], rng)
 
     def _fit_noise(
@@ -75,7 +79,7 @@ class BaseEnsemble(BaseIntervalRegressor):
         if (self.shrinkage_ < 1).any():
             predicted = self._pool_unseen(part.X, unseen[rows])
         self.spread_ = fit_spread(predicted, part.y, part.weight)
-        self.oob_rows_ = rows if sample.source is None else sample.source[1][rows]
+        self.oob_rows_ = sample.given_positions(rows)
         self.oob_distribution_ = self._finish(predicted)
 
     def _pool_unseen(self, X: Any, unseen: np.ndarray) -> Distribution:

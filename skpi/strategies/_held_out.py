@@ -40,7 +40,7 @@ def predict_held_out(
     all rows. `check_rows` sees the held-out positions before any training.
     """
     everything = np.arange(len(sample))
-    if is_frozen(estimator) and isinstance(cv, float):
+    if is_frozen(estimator) and (cv is None or isinstance(cv, float)):
         check_rows(everything)
         # A copy, so that refitting the user's model cannot undo the calibration.
         frozen = _fit_wrapper(copy.deepcopy(estimator), sample)

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from skpi.base import BaseIntervalRegressor, distribution_of
 from skpi.distributions import Distribution, concatenate, fit_spread
 from skpi.inputs import Sample
-from skpi.networks import as_estimator, inherit_tags, is_frozen
+from skpi.networks import as_estimator, inherit_tags
 
 from ._ensemble import BaseEnsemble
 from ._held_out import predict_held_out
@@ -102,9 +102,8 @@ class MeanVarianceRegressor(BaseIntervalRegressor):
     def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
         estimator, cv = as_estimator(self.estimator), self.cv
         if isinstance(cv, str) and cv == "auto":
-            cv = "oob" if isinstance(estimator, BaseEnsemble) else 5
-            if is_frozen(estimator):
-                cv = 0.5  # any share: a frozen model is judged on all rows
+            # None is five folds, or for a frozen model all rows.
+            cv = "oob" if isinstance(estimator, BaseEnsemble) else None
         self.estimator_, parts, predictions = predict_held_out(
             estimator, sample, cv, rng, n_jobs=self.n_jobs, verbose=self.verbose
         )
@@ -121,8 +120,7 @@ class MeanVarianceRegressor(BaseIntervalRegressor):
             _excess(errors, _Z * known)[judged],
             None if part.weight is None else part.weight[judged],
         )
-        rows = rows[judged]
-        self.oob_rows_ = rows if sample.source is None else sample.source[1][rows]
+        self.oob_rows_ = sample.given_positions(rows[judged])
         self.oob_distribution_ = self._with_noise(predicted.take(judged), noise)
 
     def _point(self, X: Any) -> np.ndarray:

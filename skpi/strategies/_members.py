@@ -12,7 +12,7 @@ from tqdm.auto import tqdm
 from skpi.base import distribution_of, has_spread
 from skpi.distributions import Distribution, Normal
 from skpi.inputs import Sample, Split, next_seed
-from skpi.networks import BaseNetwork, TrainedNets, is_frozen, seeded_clone
+from skpi.networks import BaseNetwork, TrainedNets, holds_frozen, seeded_clone
 from skpi.wrappers import fit_arguments
 
 
@@ -88,7 +88,7 @@ def fit_members(
     may also use to stop early and to set its noise. Without `reseed`, an estimator that
     is no network keeps any `random_state` that it has.
     """
-    if is_frozen(estimator):
+    if holds_frozen(estimator):
         raise ValueError(
             "A frozen model cannot be refitted on folds or resamples. Unfreeze it, or "
             "calibrate it as it is with ConformalRegressor and its default cv."

@@ -1,6 +1,7 @@
 """Learning how the size of a model's errors depends on X."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -78,14 +79,14 @@ class NoiseModel:
 
     def _fit_encoder(self, errors: Sample, rng: np.random.Generator) -> Any:
         """Return X as numbers, or None if it is no table or is too wide to help."""
-        self.encoder: TableEncoder | None = TableEncoder()
-        try:
-            X = self.encoder.fit_transform(errors, rng)
+        self.encoder: TableEncoder | None = None
+        if sparse.issparse(errors.X) and errors.X.shape[1] > _MOST_FEATURES:
+            return None
+        with suppress(TypeError, ValueError):
+            X = (encoder := TableEncoder()).fit_transform(errors, rng)
             if np.prod(X.shape[1:]) <= _MOST_FEATURES:
+                self.encoder = encoder
                 return X
-        except (TypeError, ValueError):
-            pass
-        self.encoder = None
         return None
 
     def _in_units(self, sizes: np.ndarray) -> np.ndarray:
@@ -97,6 +98,6 @@ def _beside(predicted: Distribution, X: Any) -> np.ndarray:
     """Join the predicted mean and spread to the encoded X, if there is one."""
     columns = [predicted.mean(), predicted.std()]
     if X is not None:
-        X = X.toarray() if sparse.issparse(X) else X.reshape(len(X), -1)
+        X = X.reshape(len(X), -1)
         columns.append(np.nan_to_num(X))
     return np.column_stack(columns)

@@ -8,13 +8,14 @@ from ._predict import (
 )
 from ._routing import fit_arguments
 from ._target import untransform
-from ._unwrap import final_estimator, unwrap
+from ._unwrap import final_estimator, is_search, unwrap
 
 __all__ = [
     "confidence_level_of",
     "cross_val_predict_interval",
     "final_estimator",
     "fit_arguments",
+    "is_search",
     "predict_distribution",
     "predict_interval",
     "untransform",

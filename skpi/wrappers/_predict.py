@@ -153,7 +153,7 @@ def cross_val_predict_interval(
     (442, 2)
     """
     sample = Sample.check(X, y, groups=groups)
-    splits = draw_splits(5 if cv is None else cv, sample, make_rng(0))
+    splits = draw_splits(cv, sample, make_rng(0))
     rows = np.concatenate([split.held_out for split in splits])
     if not np.array_equal(np.sort(rows), np.arange(len(sample))):
         raise ValueError("cv must hold out each row exactly once.")

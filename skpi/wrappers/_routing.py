@@ -8,6 +8,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
+from ._unwrap import is_search
+
 
 def fit_arguments(
     estimator: Any, sample_weight: Any = None, groups: Any = None
@@ -40,6 +42,6 @@ def _keyword(estimator: Any, name: str) -> str | None:
         return (inner := _keyword(final, name)) and f"{step}__{inner}"
     if isinstance(estimator, TransformedTargetRegressor):
         return _keyword(estimator.regressor, name)
-    if hasattr(estimator, "refit") and name == "sample_weight":
+    if is_search(estimator) and name == "sample_weight":
         return _keyword(estimator.estimator, name)
     return None

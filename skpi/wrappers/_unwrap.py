@@ -9,6 +9,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 
+def is_search(estimator: Any) -> bool:
+    """Tell whether this is a parameter search, of scikit-learn or one like it."""
+    own = getattr(estimator, "__dict__", {})
+    return {"estimator", "refit", "scoring"} <= own.keys()
+
+
 def _layers(estimator: Any) -> Iterator[Any]:
     """Yield a fitted estimator and all that it wraps, from the outside in."""
     while True:
@@ -20,7 +26,7 @@ def _layers(estimator: Any) -> Iterator[Any]:
         elif isinstance(estimator, TransformedTargetRegressor):
             check_is_fitted(estimator)
             estimator = estimator.regressor_
-        elif hasattr(estimator, "refit") and hasattr(estimator, "scoring"):
+        elif is_search(estimator):
             check_is_fitted(estimator)
             if not hasattr(estimator, "best_estimator_"):
                 raise ValueError("The search has no best estimator: set `refit`.")

@@ -4,13 +4,17 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
-from skorch.callbacks import Checkpoint, LoadInitState
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from skorch import NeuralNetRegressor
+from skorch.callbacks import Checkpoint, LoadInitState, TrainEndCheckpoint
 from skorch.helper import predefined_split
 from torch import nn
 
 from skpi import (
     ConformalRegressor,
     EnsembleRegressor,
+    LaplaceRegressor,
     NeuralRegressor,
     QuantileNetRegressor,
 )
@@ -132,10 +136,89 @@ def test_targets_outside_the_support_name_the_family(family):
         NeuralRegressor(small_net(), family=family).fit(X, y)
 
 
-def test_members_keep_their_own_checkpoints(tmp_path):
-    net = small_net(callbacks=[Checkpoint(dirname=tmp_path)], max_epochs=2)
-    EnsembleRegressor(net, 3).fit(X, y)
-    assert len(list(tmp_path.glob("*params.pt"))) == 3
+@pytest.mark.parametrize("kind", [Checkpoint, TrainEndCheckpoint])
+def test_checkpoints_replace_neither_the_users_nor_each_other(tmp_path, kind):
+    (own := tmp_path / "params.pt").write_text("the user's")
+    where = {"dirname": tmp_path} if kind is Checkpoint else {"f_params": str(own)}
+    checkpoint = kind(fn_prefix="", **where)
+    EnsembleRegressor(small_net(callbacks=[checkpoint], max_epochs=2), 3).fit(X, y)
+    assert own.read_text() == "the user's"
+    assert len(list(tmp_path.glob("*/params.pt"))) == 3
+
+
+class OwnLoss(NeuralNetRegressor):
+    def get_loss(self, y_pred, y_true, **kwargs):
+        return (y_pred - y_true).square().mean()
+
+
+class Reshaping(NeuralNetRegressor):
+    def get_loss(self, y_pred, y_true, **kwargs):
+        return super().get_loss(y_pred, y_true.view(-1, 1), **kwargs)
+
+
+class Doubling(NeuralNetRegressor):
+    def infer(self, x):
+        return 2 * super().infer(x)
+
+
+class Penalised(NeuralNetRegressor):
+    def get_loss(self, *args, **kwargs):
+        penalty = sum(weight.abs().sum() for weight in self.module_.parameters())
+        return super().get_loss(*args, **kwargs) + penalty
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        (OwnLoss, "use the criterion"),
+        (Reshaping, "changes y_true"),
+        (Doubling, "infer"),
+    ],
+)
+def test_overrides_that_would_be_half_applied_are_refused(kind, message):
+    with pytest.raises(ValueError, match=f"{kind.__name__}.*{message}"):
+        NeuralRegressor(kind(MLP)).fit(X, y, sample_weight=1 + X[:, 0] ** 2)
+
+
+@pytest.mark.filterwarnings("ignore:On held-out rows")
+def test_a_penalty_in_get_loss_is_honoured():
+    net = Penalised(MLP, optimizer=torch.optim.Adam, max_epochs=20, verbose=0)
+    assert NeuralRegressor(net, random_state=0).fit(X, y).predict(X).std() < 0.05
+
+
+def test_a_net_in_a_search_is_refused_until_it_is_wrapped():
+    search = GridSearchCV(small_net(max_epochs=3), {"lr": [0.03]}, cv=2)
+    with pytest.raises(TypeError, match=r"NeuralRegressor\(net\)"):
+        ConformalRegressor(search).fit(X, y)
+    search = GridSearchCV(NeuralRegressor(search.estimator), {"net__lr": [0.03]}, cv=2)
+    assert ConformalRegressor(search, random_state=0).fit(X, y).score(X, y) > 0.3
+
+
+def test_a_trained_net_can_be_frozen_in_a_pipeline_or_as_a_module():
+    net = small_net(nn.Linear(3, 1), max_epochs=3)
+    net.fit(X.astype("float32"), y[:, None].astype("float32"))
+    expected = net.predict(X_new.astype("float32"))[:, 0]
+    for trained in (make_pipeline(net), net.module_):
+        model = ConformalRegressor(FrozenEstimator(trained)).fit(X_new, y_new)
+        assert_allclose(model.predict(X_new), expected, atol=1e-5)
+    with pytest.raises(ValueError, match="frozen model cannot be refitted"):
+        ConformalRegressor(LaplaceRegressor(FrozenEstimator(net)), cv=5).fit(X, y)
+
+
+def test_one_step_of_zeros_does_not_spoil_the_scale_of_the_others():
+    sequences = X.reshape(-1, 3, 1) + 100
+    sequences[0, 0] = 0
+    net = small_net(nn.Sequential(nn.Flatten(), nn.Linear(3, 1)))
+    model = NeuralRegressor(net, random_state=0).fit(sequences, X[:, 1])
+    assert model.score(sequences, X[:, 1]) > 0.95
+
+
+@pytest.mark.filterwarnings("error")
+def test_rows_of_little_weight_do_not_pass_for_a_lack_of_skill():
+    bad = np.arange(len(y)) % 2
+    model = NeuralRegressor(small_net(), random_state=0)
+    model.fit(X, y + 20 * bad, sample_weight=np.where(bad, 1e-5, 1))
+    assert model.score(X_new, y_new) > 0.7
 
 
 def test_padding_stays_zero_and_channels_are_checked():

@@ -54,7 +54,7 @@ class BaseLinearized(BaseIntervalRegressor):
         network = final_estimator(self.estimator_)
         nets = network.trained_
         if self.noise != "auto":
-            nets = replace(nets, spreads=0 * nets.spreads)
+            nets = nets.as_trained()
         self.linearization_ = linearize(
             network.net_.module_, nets.predictor.example, self.weights, len(seen)
         )
