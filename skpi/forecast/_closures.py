@@ -1,8 +1,10 @@
-"""Covariates that say when nothing can happen, such as a store being shut."""
+"""Zeros that say nothing about demand: a store is shut, or has not opened yet."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
+
+from ._series import Series
 
 _BY_CHANCE = 1e-4
 
@@ -38,3 +40,16 @@ class Closures(NamedTuple):
         for column, value in self.pairs:
             closed |= covariates[:, column] == value
         return closed
+
+
+def from_opening(series: Series, fewest: int) -> Series:
+    """Start after a first run of zeros that later values could not have given."""
+    seen = np.flatnonzero(~np.isnan(series.y))
+    zero = series.y[seen] == 0
+    n_zeros = int(zero.argmin())
+    later = zero[n_zeros:]
+    chance = ((later.sum() + 1) / (len(later) + 2)) ** n_zeros
+    if len(later) < fewest or chance >= _BY_CHANCE:
+        return series
+    opened = series.between(seen[n_zeros], len(series), len(series))
+    return opened.closed_at(series.ticks(seen[:n_zeros]))

@@ -1,8 +1,10 @@
 """The trend, the seasons and the covariates of one series, fitted together."""
 
+import copy
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -18,6 +20,8 @@ from ._clock import Clock
 from ._series import Series
 from ._smoothing import running_sum
 from ._trend_net import mode_net
+
+_N_LENDERS = 5
 
 
 @dataclass(frozen=True)
@@ -55,13 +59,16 @@ class Curve:
         By how much it does, on the link scale and for one step.
     persistence : float
         The correlation of neighbouring residuals.
+    n_borrowing : int
+        The number of values of another series that uses this curve; else zero.
     """
 
     def __init__(
         self, settings: CurveSettings, series: Series, rng: np.random.Generator
     ) -> None:
         self.settings, self.length = settings, len(series)
-        self.family = FAMILIES[settings.family]
+        self.family, self.start = FAMILIES[settings.family], series.start
+        self.level, self.n_borrowing = _level(series.y), 0
         rows = np.flatnonzero(~np.isnan(series.y))
         n_changes = min(settings.n_changepoints, len(rows) // 4)
         shares = np.linspace(0, settings.changepoint_range, n_changes + 1)[1:]
@@ -90,6 +97,28 @@ class Curve:
         slopes = slopes * nets.scaler.factor * nets.scale / self.length
         self.changes = slopes[: len(self.changepoints)]
         self.persistence = _persistence(self.noise(series, rows), sample.y, rows)
+
+    @classmethod
+    def borrow(cls, curves: Iterable[Self], series: Series) -> Self:
+        """Return another series' curve, for values too few to have their own.
+
+        Of those near in level it is the one that fits best, widened by its misfit.
+        """
+        level, rows = _level(series.y), np.flatnonzero(~np.isnan(series.y))
+        nearest = sorted(curves, key=lambda each: abs(each.level - level))[:_N_LENDERS]
+        y, options = series.y[rows], []
+        for curve in map(copy.copy, nearest):
+            curve.n_borrowing = len(rows)
+            noise = curve.noise(series, rows)
+            noise.params[:, 0, 0] += curve.level_shifts(series, rows[-1:])
+            squares = np.minimum(
+                (y - noise.mean()) ** 2 / (noise.std() ** 2 + 1e-200), 16
+            )
+            # A few values cannot prove a fit, so four of twice the variance join them.
+            variance = (squares.sum() + 8) / (len(rows) + 3)
+            curve.log_optimism += np.log(max(variance, 1)) / 2
+            options.append((noise.logpdf(y).sum(), curve))
+        return max(options, key=lambda option: option[0])[1]
 
     def _find_mode(self, sample: Sample, rng: np.random.Generator) -> NeuralRegressor:
         settings, rows = self.settings, np.arange(len(sample))
@@ -127,7 +156,13 @@ class Curve:
         """Return the error of a line through the last segment, in units of noise."""
         span = max(self.length - self.changepoints.max(initial=0), self.length / 4)
         leverage = (1 + 12 * (0.5 + steps / span) ** 2) / span
-        return self._inflation * np.sqrt(leverage)
+        if self.n_borrowing:
+            leverage += 1 / min(self.n_borrowing, 2 / self.settings.level_rate)
+        # The trend has soaked up the slow part of persistent noise, which will go on.
+        wander = (
+            2 * self.persistence * (1 - self.persistence) * steps * (1 + steps / span)
+        )
+        return np.sqrt(self._inflation**2 * leverage + wander)
 
     @property
     def _inflation(self) -> float:
@@ -144,6 +179,8 @@ class Curve:
         # Values that the curve was fitted to count only as far as residuals persist.
         # Staying below one keeps a run of zeros off the end of the link.
         belief = np.where(positions < self.length, self.persistence, 0.999)
+        if self.n_borrowing:
+            belief[:] = 1 - 0.5 / (self.n_borrowing + 1)
         belief *= series.weight[positions] > 1e-7 * series.weight.mean()
         seen = expected + belief * np.nan_to_num(y - expected)
         sums = running_sum(np.column_stack([seen, expected, size]), rate)
@@ -166,14 +203,20 @@ class Curve:
 
     def _features(self, series: Series, positions: np.ndarray) -> np.ndarray:
         """Return the ramps, the time, the waves and the covariates."""
-        ramps = np.maximum(positions[:, None] - np.r_[self.changepoints, 0], 0)
         clock, ticks = self.settings.clock, series.ticks(positions)
+        own = (ticks - self.start) // series.stride
+        ramps = np.maximum(own[:, None] - np.r_[self.changepoints, 0], 0)
         cycles = clock.cycles()
         # Within a day, seasons follow the local clock through its changes.
-        steps = clock.days(ticks) * cycles[1] if 1 in cycles else positions
+        steps = clock.days(ticks) * cycles[1] if 1 in cycles else own
         phases = 2 * np.pi * steps[:, None] * self.harmonics
         waves = [np.cos(phases), np.sin(phases[:, self.harmonics < 0.5 - 1e-9])]
         return np.hstack([ramps / self.length, *waves, series.covariates[positions]])
+
+
+def _level(y: np.ndarray) -> float:
+    """Return the recent mean, on a scale that compares large ones by their ratio."""
+    return float(np.arcsinh(y[~np.isnan(y)][-30:].mean()))
 
 
 def _persistence(fitted: Distribution, y: np.ndarray, positions: np.ndarray) -> float:

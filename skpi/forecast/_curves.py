@@ -11,11 +11,11 @@ from skpi.inputs import make_rng, next_seed
 from ._curve import Curve
 from ._model import Simulator
 from ._scale import Support
-from ._series import Query, Series
+from ._series import Query
 
 
 class Curves(Simulator):
-    """A curve for each series, by its label.
+    """A curve for each series, by its label. A series without one borrows one.
 
     A path keeps one future of the trend and one error of the curve throughout, and its
     noise is as persistent as the residuals were.
@@ -32,7 +32,8 @@ class Curves(Simulator):
     def simulate(
         self, query: Query, n_paths: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        curve, family = self.curve(query.series), self.curve(query.series).family
+        curve = self._curve(query)
+        family = curve.family
         noise = self._around_curve(query)
         spread = _linked_std(noise)
         futures = self._futures(query)
@@ -41,7 +42,10 @@ class Curves(Simulator):
         picks = rng.permutation(n_paths) % futures.shape[1]
         shifts = futures[query.steps - 1][:, picks]
         line_error = spread * curve.line_error(query.steps)
-        shifts += line_error[:, None] * rng.standard_normal(n_paths)
+        # Near zero, a log link would turn a small doubt into enormous outcomes.
+        most = np.inf if family.link.name == "identity" else 1.0
+        shifts += np.minimum(line_error, most)[:, None] * rng.standard_normal(n_paths)
+        shifts = shifts.clip(-10 * most, 10 * most)
         values = np.empty(shifts.shape)
         for step in np.unique(query.steps):
             rows, draws = query.steps == step, make_rng([seed, step])
@@ -74,7 +78,7 @@ class Curves(Simulator):
 
     def components(self, query: Query, level: float) -> dict[str, np.ndarray]:
         """Return the trend with its bounds, and those and `yhat` on the link scale."""
-        curve, noise = self.curve(query.series), self._around_curve(query)
+        curve, noise = self._curve(query), self._around_curve(query)
         futures = self._futures(query)
         lower, upper = np.quantile(futures, [(1 - level) / 2, (1 + level) / 2], axis=1)[
             :, query.steps - 1
@@ -100,30 +104,28 @@ class Curves(Simulator):
         linked = {"yhat": yhat, "yhat_lower": ends[0], "yhat_upper": ends[1], **linked}
         return columns | {f"{name}_linked": values for name, values in linked.items()}
 
-    def curve(self, series: Series) -> Curve:
-        if series.label not in self.curves:
-            raise ValueError(
-                f"The series {series.label!r} has no curve, since fit did not see it. "
-                "Fit again; in a backtest, set refit=True."
-            )
-        return self.curves[series.label]
+    def _curve(self, query: Query) -> Curve:
+        if query.series.label in self.curves:
+            return self.curves[query.series.label]
+        known = query.series.head(query.origins.min() + 1)
+        return Curve.borrow(self.curves.values(), known)
 
     def _around_curve(self, query: Query) -> Distribution:
         """Return the noise around the curve at its present level."""
-        curve = self.curve(query.series)
+        curve = self._curve(query)
         positions, rows = np.unique(query.targets, return_inverse=True)
         noise = curve.noise(query.series, positions).take(rows)
         noise.params[:, 0, 0] += curve.level_shifts(query.series, query.origins)
         return noise
 
     def _band_scale(self, query: Query, futures: np.ndarray) -> np.ndarray:
-        error = self.curve(query.series).standard_error(query.series, query.targets)
+        error = self._curve(query).standard_error(query.series, query.targets)
         return np.hypot(error, futures.std(axis=1)[query.steps - 1])
 
     def _futures(self, query: Query) -> np.ndarray:
         if not self.trend_samples:
             return np.zeros((query.steps.max(), 1))
-        curve = self.curve(query.series)
+        curve = self._curve(query)
         return curve.futures(query.steps.max(), self.trend_samples, self.seed)
 
 

@@ -17,6 +17,7 @@ from ._base import BaseForecaster
 from ._direct import Direct
 from ._learner import Learner
 from ._model import KNOTS, Model
+from ._origins import fewest_values
 from ._panel import Panel
 from ._recursive import Recursive
 from ._scale import Support
@@ -24,7 +25,6 @@ from ._seasons import choose_seasons
 from ._series import Query, Series
 from ._windows import Design, choose_lags
 
-_FEWEST_VALUES = 9
 _LONGEST_SEASON = 1100
 
 
@@ -141,8 +141,8 @@ class NeuralForecaster(BaseForecaster):
         self._check_parameters()
         series = list(panel.series.values())
         longest = max(map(len, series))
-        n_values = max(np.count_nonzero(each.weight) for each in series)
-        if n_values < (needed := max(self.horizon + 4, _FEWEST_VALUES)):
+        n_values = max(each.n_values for each in series)
+        if n_values < (needed := fewest_values(self.horizon)):
             raise ValueError(
                 f"horizon={self.horizon} needs a series of at least {needed} values, "
                 f"but the longest has {n_values}."
@@ -183,7 +183,7 @@ class NeuralForecaster(BaseForecaster):
     def _fit_model(
         self, series: list[Series], rng: np.random.Generator, final: bool
     ) -> Model:
-        n_values = sum(int(np.count_nonzero(each.weight)) for each in series)
+        n_values = sum(each.n_values for each in series)
         estimator = (
             _built_in(n_values)
             if self.estimator is None

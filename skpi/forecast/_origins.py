@@ -16,6 +16,11 @@ _GOLDEN = (5**0.5 - 1) / 2
 _WORST_SCORE = 50.0
 
 
+def fewest_values(horizon: int) -> int:
+    """Return how many values the longest series needs for learning every step."""
+    return max(horizon + 4, 9)
+
+
 def held_back(length: int, horizon: int, season: int, n_series: int) -> int:
     """Return how many of the last values of a series are kept for calibration."""
     wanted = max(10 * horizon, max(2000, 200 * horizon) // n_series)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ._clock import Clock, find_clock
-from ._closures import Closures
+from ._closures import Closures, from_opening
 from ._series import Query, Series
 from ._table import Layout, Rows
 
@@ -37,6 +37,11 @@ class Panel:
             clock = find_clock(rows.times, numbers)
         closures = Closures.find(layout.encode(rows.covariates), y, numbers)
         return cls(layout, clock, closures, {}).followed_by(rows, y, weight)
+
+    def from_openings(self, fewest: int) -> Self:
+        """Close the zeros before each series opened, if `fewest` values remain."""
+        series = {k: from_opening(each, fewest) for k, each in self.series.items()}
+        return replace(self, series=series)
 
     def followed_by(self, rows: Rows, y: np.ndarray, weight: np.ndarray) -> Self:
         """Return the panel with later observations, which may start new series."""

@@ -15,7 +15,7 @@ from skpi.inputs import check_bounds, check_levels, make_rng, next_seed
 
 from ._calibration import Calibration
 from ._model import Model
-from ._origins import Errors, held_back, thin
+from ._origins import Errors, fewest_values, held_back, thin
 from ._panel import Panel
 from ._series import Query, Series
 from ._table import Layout, as_frame, check_targets
@@ -81,9 +81,12 @@ class RollingRegressor(BaseIntervalRegressor):
         with self._all_or_nothing():
             check_scalar(self.horizon, "horizon", Integral, min_val=1)
             values, weight = check_targets(y, sample_weight)
+            if len(values) == 1:
+                raise ValueError("A forecaster cannot be fitted on one sample.")
             layout = Layout(X, y, self.time_col, self.series_col, self._size_col())
             rows = layout.split(X, y)
-            self.panel_ = Panel.start(layout, rows, values, weight)
+            panel = Panel.start(layout, rows, values, weight)
+            self.panel_ = panel.from_openings(fewest_values(self.horizon))
             if X is not None:
                 validate_data(self, as_frame(X), skip_check_array=True)
             self.levels_ = check_levels(self.confidence_level)
@@ -165,6 +168,9 @@ class RollingRegressor(BaseIntervalRegressor):
         check_is_fitted(self)
         if X is None:
             return self.panel_.layout.named(self.panel_.frame(self._queries(None)[0]))
+        if isinstance(X, np.ndarray) and self.panel_.layout.covariates:
+            # Columns without names can only be matched by their number.
+            super()._check_input(X)
         return as_frame(X)
 
     def _queries(

@@ -45,6 +45,10 @@ class Series:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def n_values(self) -> int:
+        return int(np.count_nonzero(self.weight))
+
     def ticks(self, positions: Any) -> np.ndarray:
         return self.start + self.stride * np.asarray(positions, dtype=np.int64)
 

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_array
+from scipy import sparse
+from sklearn.utils import check_array, column_or_1d
 
 from skpi.encoding import TableEncoder
 from skpi.inputs import Sample, check_weights, make_rng
@@ -27,7 +28,11 @@ def as_frame(X: Any) -> pd.DataFrame:
         return X.to_frame()
     if hasattr(X, "columns") and not hasattr(X, "to_pydict"):  # polars
         return pd.DataFrame({name: X[name].to_numpy() for name in X.columns})
-    return X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X)
+    if hasattr(X, "to_pandas"):
+        return X.to_pandas()
+    if sparse.issparse(X):
+        raise TypeError("Sparse X is not supported: use X.toarray().")
+    return pd.DataFrame(X if isinstance(X, list | dict) else np.asarray(X))
 
 
 def check_targets(y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -47,7 +52,9 @@ def check_targets(y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
             "and name them in a column of X that you give as series_col."
         )
     weight = check_weights(sample_weight, len(values))
-    return values.ravel(), np.ones(len(values)) if weight is None else weight
+    return column_or_1d(values, warn=True), np.ones(
+        len(values)
+    ) if weight is None else weight
 
 
 class Layout:
@@ -73,11 +80,12 @@ class Layout:
 
     def split(self, X: Any, y: Any = None) -> Rows:
         """Take X apart. Where it has no times, the index of y may."""
-        frame = pd.DataFrame(index=range(len(y))) if X is None else as_frame(X)
-        if y is not None and len(frame) != len(y):
+        n_values = None if y is None else len(np.asarray(y))
+        frame = pd.DataFrame(index=range(n_values or 0)) if X is None else as_frame(X)
+        if n_values not in (None, len(frame)):
             raise ValueError(
                 "Found input variables with inconsistent numbers of samples: X has "
-                f"{len(frame)} rows and y has {len(y)}."
+                f"{len(frame)} rows and y has {n_values}."
             )
         if not len(frame):
             raise ValueError("X has no rows.")

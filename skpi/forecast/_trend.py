@@ -30,7 +30,8 @@ class TrendForecaster(BaseForecaster):
     The three add up on the link scale of `family`, and each series gets its own curve,
     at the posterior mode. Intervals widen as simulated changepoints bend the trend, and
     are calibrated for each step on rolling origins. After `update` the curve keeps its
-    shape, and its level follows the new values.
+    shape, and its level follows the new values. A series that is new, or far too short,
+    does the same with the curve of a similar series.
 
     Parameters
     ----------
@@ -150,13 +151,11 @@ class TrendForecaster(BaseForecaster):
     def _plan(self, panel: Panel) -> tuple[int, int]:
         self._check_parameters()
         series = list(panel.series.values())
-        for each in series:
-            if (n_values := np.count_nonzero(each.weight)) < _FEWEST_VALUES:
-                name = "y" if self.series_col is None else f"the series {each.label!r}"
-                raise ValueError(
-                    f"A trend needs at least {_FEWEST_VALUES} values, but {name} has "
-                    f"{n_values}."
-                )
+        if (n_values := max(each.n_values for each in series)) < _FEWEST_VALUES:
+            raise ValueError(
+                f"A trend needs a series of at least {_FEWEST_VALUES} values, but the "
+                f"longest has {n_values}."
+            )
         self.season_lengths_ = choose_seasons(self.season_length, series, panel.clock)
         season = round(min(self.season_lengths_, default=1))
         self.family_ = self._choose_family(series, season)
@@ -199,7 +198,7 @@ class TrendForecaster(BaseForecaster):
         whole = Support.of([each.y for each in series], self.bounds).whole
         counts, sized = whole and y.min() >= 0, self.exposure is not None
         multiplies = np.mean([swings_multiply(each.y, season) for each in series]) > 0.5
-        if counts and (sized or np.median(y) < _SMALL_COUNT):
+        if counts and (sized or min(np.nanmedian(s.y) for s in series) < _SMALL_COUNT):
             return "negative_binomial"
         return "gamma" if sized or (multiplies and y.min() > 0) else "normal"
 
@@ -210,9 +209,13 @@ class TrendForecaster(BaseForecaster):
         settings = (
             self._settings if final else replace(self._settings, use_laplace=False)
         )
+        season = min(self.season_lengths_, default=1)
+        most = max(each.n_values for each in series)
+        needed = min(max(_FEWEST_VALUES, 3 * season), most / 2)
         curves = {
             each.label: Curve(settings, each, rng)
             for each in tqdm(series, "series", disable=not self.verbose)
+            if each.n_values >= needed
         }
         return Curves(curves, self._support, self.trend_samples, next_seed(rng))
 

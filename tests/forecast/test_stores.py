@@ -86,3 +86,31 @@ def test_slow_sellers_are_forecast_at_their_rate():
     forecaster.fit(*stacked(dict(enumerate(sales))))
     assert forecaster.forecast()["yhat"].mean() == pytest.approx(0.12, rel=0.2)
     assert forecaster.sample_paths().mean() == pytest.approx(0.12, rel=0.2)
+
+
+@every_kind
+def test_zeros_before_the_opening_change_nothing(kind):
+    sales = np.random.default_rng(0).poisson(40, 80)
+    padded = quick(kind).fit(None, np.r_[np.zeros(100), sales])
+    alone = quick(kind).fit(None, pd.Series(sales, range(100, 180)))
+    assert_frame_equal(padded.forecast(), alone.forecast())
+    assert len(padded.history_) == 180
+
+
+@pytest.mark.parametrize("in_fit", [True, False])
+def test_a_new_store_borrows_the_week_of_a_similar_one(in_fit):
+    rng = np.random.default_rng(0)
+    week = np.resize([1, 1, 1, 1, 1, 2, 3], 147)
+    rates = {"tiny": 0.1 * week[::-1], "large": 400 * week, "new": 300 * week}
+    X, y = stacked({name: rng.poisson(each[:140]) for name, each in rates.items()})
+    old, new = X["id"] != "new", (X["id"] == "new") & (X["t"] >= 136)
+    forecaster = quick("trend", 7, time_col="t", series_col="id")
+    forecaster.fit(X[old | new & in_fit], y[old | new & in_fit])
+    if not in_fit:
+        forecaster.update(X[new], y[new])
+    frame = forecaster.forecast().query("id == 'new'")
+    assert_allclose(frame["yhat"], rates["new"][140:], rtol=0.12)
+    lower, upper = frame[OBSERVED].to_numpy().T
+    fresh = rng.poisson(rates["new"][140:], (500, 7))
+    assert np.mean((lower <= fresh) & (fresh <= upper)) > 0.85
+    assert (widths(frame) < 0.8 * frame["yhat"]).all()

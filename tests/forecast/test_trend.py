@@ -128,3 +128,13 @@ def test_intervals_cover_when_errors_are_autocorrelated():
 def test_bad_settings_are_named(params, message):
     with pytest.raises(ValueError, match=message):
         TrendForecaster(**params).fit(pd.DataFrame({"n": [99] * 40}), seasonal(40))
+
+
+def test_short_random_walks_are_covered_at_far_steps():
+    shares = []
+    for seed in range(16):
+        y = ar1(72, 1, seed)
+        frame = TrendForecaster(12, random_state=0).fit(None, y).forecast()
+        ends = (frame[OBSERVED].to_numpy() - y[-1]) / np.sqrt(np.arange(1, 13))[:, None]
+        shares.append(np.diff(special.ndtr(ends))[6:].mean())
+    assert np.mean(shares) == pytest.approx(0.9, abs=0.05)
