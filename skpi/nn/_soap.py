@@ -13,7 +13,7 @@ _MEMORY = 0.95  # of the running means of gradients, their squares and their cov
 _VECTOR_RATE = 1 / 3  # of biases and gates, relative to matrices
 _FLOOR = 1e-18
 _FLOOR_TENSOR = torch.tensor(_FLOOR)
-_WIDEST = 256  # inputs to a layer; wider ones get plain Adam
+_WIDEST = 256  # inputs to a layer; any further ones get plain Adam
 
 
 class SOAP(torch.optim.Optimizer):
@@ -81,56 +81,24 @@ class SOAP(torch.optim.Optimizer):
     ) -> None:
         if not state:
             state.update(step=0, average=weight.clone())
-            state.update(mean=grad.new_zeros(grad.shape))
-            state.update(square=grad.new_full(grad.shape, _FLOOR))
         step = state["step"] = state["step"] + 1
         if group["weight_decay"]:
             grad = grad.add(weight, alpha=group["weight_decay"])
-        is_matrix = weight.ndim - self.stacked == 2
-        if rotates := is_matrix and weight.shape[-1] <= _WIDEST:
-            self._follow_basis(grad, state)
-            grad = (torch.bmm if self.stacked else torch.mm)(grad, state["basis"])
-        mean = state["mean"].lerp_(grad, 1 - _MEMORY)
-        square = state["square"].addcmul_(grad, grad, value=1 - _MEMORY)
-        change = square.rsqrt().mul_(mean)
-        square.lerp_(_FLOOR_TENSOR, 1 - _MEMORY)
+        if is_matrix := weight.ndim - self.stacked == 2:
+            grad = grad.mT  # inputs by outputs, as a stack stores them
+            _follow_basis(grad, state)
+            grad = _rotate(state["basis"], grad)
+        change = _adam(grad, state)
+        if is_matrix:
+            change = _rotate(state["basis"].mT, change).mT
 
         total = group["total_steps"]
         warm_up = max(0.03 * total, 1)
         rate = group["lr"] * max(min(step / warm_up, 1 - (step - 1) / total), 0)
         rate *= (1 if is_matrix else _VECTOR_RATE) / (1 - _MEMORY**step) ** 0.5
-        if rotates:
-            add_product = weight.baddbmm_ if self.stacked else weight.addmm_
-            add_product(change, state["basis"].mT, alpha=-rate)
-        else:
-            weight.add_(change, alpha=-rate)
+        weight.add_(change, alpha=-rate)
         if step % 4 == 0 or step <= warm_up:
             state["average"].lerp_(weight, 1 / min(step, max(warm_up / 4, 1)))
-
-    @staticmethod
-    def _follow_basis(grad: Tensor, state: dict[str, Any]) -> None:
-        # LAPACK rounds differently on several threads, which training would amplify.
-        step = state["step"]
-        if step == 1:
-            covariance = state["covariance"] = grad.mT @ grad
-            with one_thread():
-                vectors = torch.linalg.eigh(covariance.nan_to_num().double())[1]
-            state["basis"] = vectors.flip(-1).to(grad)
-            return
-        if step < 20 or step % 3 == 0:
-            covariance = state["covariance"]
-            add_product = covariance.baddbmm_ if grad.ndim > 2 else covariance.addmm_
-            add_product(grad.mT, grad, beta=_MEMORY)
-        if step % 40 and step not in (3, 8, 20):
-            return
-        # One step of orthogonal iteration, with the directions sorted by strength.
-        old = state["basis"]
-        pushed = state["covariance"] @ old
-        order = (pushed * old).sum(-2, keepdim=True).argsort(descending=True)
-        with one_thread():
-            state["basis"] = torch.linalg.qr(pushed.gather(-1, order.expand_as(old)))[0]
-        state["square"] = state["square"].gather(-1, order.expand_as(grad))
-        state["mean"] = state["mean"] @ old.mT @ state["basis"]
 
     @contextmanager
     def averaged(self) -> Iterator[None]:
@@ -145,3 +113,46 @@ class SOAP(torch.optim.Optimizer):
         for weight, state in self.state.items():
             if state:
                 weight.data, state["average"] = state["average"], weight.data
+
+
+def _adam(grad: Tensor, state: dict[str, Any]) -> Tensor:
+    """Return the mean gradient over its root mean square, without bias correction."""
+    if state["step"] == 1:
+        state.update(mean=torch.zeros_like(grad), square=torch.full_like(grad, _FLOOR))
+    square = state["square"].addcmul_(grad, grad, value=1 - _MEMORY)
+    change = square.rsqrt().mul_(state["mean"].lerp_(grad, 1 - _MEMORY))
+    square.lerp_(_FLOOR_TENSOR, 1 - _MEMORY)
+    return change
+
+
+def _follow_basis(grad: Tensor, state: dict[str, Any]) -> None:
+    """Keep the eigenvectors of the gradient's covariance in the rows of the basis."""
+    step = state["step"]
+    if step < 20 or step % 3 == 0:
+        first = grad[..., :_WIDEST, :]
+        earlier = state.get("covariance", 0)
+        state["covariance"] = (first @ first.mT).add_(earlier, alpha=_MEMORY)
+    # LAPACK rounds differently on several threads, which training would amplify.
+    if step == 1:
+        with one_thread():
+            vectors = torch.linalg.eigh(state["covariance"].nan_to_num().double())[1]
+        state["basis"] = vectors.mT.flip(-2).to(grad)
+    elif step % 40 == 0 or step in (3, 8, 20):
+        # One step of orthogonal iteration, with the directions sorted by strength.
+        old = state["basis"]
+        pushed = old @ state["covariance"]
+        order = (pushed * old).sum(-1, keepdim=True).argsort(-2, descending=True)
+        with one_thread():
+            new = torch.linalg.qr(pushed.gather(-2, order.expand_as(old)).mT)[0].mT
+        square = state["square"][..., :_WIDEST, :]
+        square.copy_(square.gather(-2, order.expand_as(square)))
+        state.update(basis=new, mean=_rotate(new, _rotate(old.mT, state["mean"])))
+
+
+def _rotate(basis: Tensor, values: Tensor) -> Tensor:
+    """Multiply as many rows by `basis` as it spans, and leave the others."""
+    multiply = torch.bmm if values.ndim > 2 else torch.mm  # `@` costs more to call
+    if values.shape[-2] <= _WIDEST:
+        return multiply(basis, values)
+    first, rest = values.tensor_split([_WIDEST], -2)
+    return torch.cat([multiply(basis, first), rest], -2)

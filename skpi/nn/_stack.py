@@ -40,15 +40,16 @@ class _StackedLinear(_StackedLayer):
         if n_members == 1:
             bias = None if bias is None else bias.squeeze(0)
             return nn.functional.linear(x, weight.squeeze(0), bias)
-        parts = x.reshape(n_members, -1, n_in)
+        is_split = x.shape[:-2] == (n_members,)  # views cost as much as small products
+        parts = x if is_split else x.reshape(n_members, -1, n_in)
         if n_out == 1:  # for which a batched matrix product is several times slower
-            out = (parts * weight).sum(-1)
-            out = out if bias is None else out + bias
+            out = (parts * weight).sum(-1, keepdim=True)
+            out = out if bias is None else out + bias.unsqueeze(1)
         elif bias is None:
             out = parts.bmm(weight.mT)
         else:
             out = torch.baddbmm(bias.unsqueeze(1), parts, weight.mT)
-        return out.view(*x.shape[:-1], n_out)
+        return out if is_split else out.view(*x.shape[:-1], n_out)
 
     def _weight(self) -> Tensor:
         return self.weight
@@ -106,7 +107,7 @@ class ModuleStack(nn.Module):
         self.device = next(self.module.parameters()).device
         self.features: nn.Module = nn.Identity()
         if type(self.module) is TabularMLP:
-            self.features, self.module.features = self.module.features, self.features
+            self.features = self.module.features
         for name, layer in modules[0].named_modules():
             if _owns_weights(layer):
                 stacked = _STACKED[type(layer)](
@@ -119,6 +120,8 @@ class ModuleStack(nn.Module):
 
     def from_features(self, features: Tensor, n_members: int) -> Tensor:
         """Return the outputs for features (K * n, ...), one copy after another."""
+        if type(self.module) is TabularMLP:
+            return self.module.layers(features.view(n_members, -1, features.shape[1]))
         outputs = as_matrix(self.module(features), len(features))
         return outputs.view(n_members, -1, outputs.shape[1])
 

@@ -15,7 +15,7 @@ from ._soap import SOAP
 from ._tabular_mlp import Expansion, TabularMLP
 
 _EPOCHS = 25
-_DECAY = 0.02
+_DECAY = 0.002
 
 
 class TabularNet(NeuralNetRegressor):
@@ -83,7 +83,7 @@ class TabularNet(NeuralNetRegressor):
                 f"The built-in network takes a table, but X has {X.ndim} dimensions. "
                 "Pass your own recurrent or convolutional module as `net`."
             )
-        n_rows, n_features = X.shape
+        n_rows = len(X)
         is_large = n_rows >= 15_000
         if self.batch_size == "auto":
             self.batch_size = 64 if n_rows < 2000 else 256 if is_large else 128
@@ -106,8 +106,15 @@ class TabularNet(NeuralNetRegressor):
         if self.module is TabularMLP and not hasattr(self, "optimizer__param_groups"):
             # Decay on both a gate and its weights is a group lasso on that input. It
             # grows with the columns for each row, as the risk of overfitting does.
-            decay = {"weight_decay": _DECAY * n_features / n_rows}
+            decay = {"weight_decay": _DECAY * _independent_columns(X) ** 2 / n_rows}
             self.optimizer__param_groups = [
                 ("layers.0.weight", decay),
                 ("layers.0.gate", {**decay, "lr": 5 * self.lr}),
             ]
+
+
+def _independent_columns(X: Tensor) -> float:
+    """Return how many uncorrelated columns these standardised ones are worth."""
+    X = X[:: 1 + len(X) // 2000].double()
+    products = X.T @ X if X.shape[1] < len(X) else X @ X.T
+    return round(float(products.trace() ** 2 / products.square().sum().add(1e-9)), 1)

@@ -52,9 +52,10 @@ def _differences(values: np.ndarray) -> list[tuple[np.ndarray, float]]:
 
 def _ramps(values: np.ndarray) -> list[tuple[np.ndarray, float]]:
     n_rows, n_columns = values.shape
-    # Eight for each column; more if there are few columns and rows enough to fit them,
-    # and fewer if the first layer would grow too wide.
+    # Eight for each column. More if there are few columns and rows enough to fit them.
+    # Five if there are many, and fewer still if the first layer would grow too wide.
     n_ramps = np.clip(8 * n_columns, np.clip(n_rows // 50, 48, 96), 160)
+    n_ramps = max(n_ramps, min(5 * n_columns, 500))
     n_bins = min(n_ramps // max(n_columns, 1), n_rows // 8, 48)
     if n_bins < 2:
         return []
@@ -136,7 +137,7 @@ class TabularMLP(nn.Module):
             raise ValueError(f"width and depth must be positive, got {width}, {depth}.")
         if expansion is None:
             expansion = Expansion(torch.zeros(n_features_in, 0), torch.zeros(0), 0)
-        self.features: nn.Module = Features(expansion)
+        self.features = Features(expansion)
         first = GatedLinear(n_features_in + len(expansion.bias), width)
         # Ramps start faint, so that a smooth function is tried first.
         first.gate.data[first.in_features - expansion.n_ramps :] = 0.3
