@@ -12,10 +12,12 @@ from ._learner import Learn, training_sample
 from ._model import KNOTS, Model, tabulated
 from ._scale import Power
 from ._series import Query, Series
-from ._smoothing import delay, fill_gaps, smooth
+from ._smoother import Smoother
+from ._smoothing import delay, fill_gaps, running_sum, smooth
 from ._windows import Design, draw_windows, label_folds, lagged
 
 _CHUNK_ROWS = 8192
+_EFFECT_RATE = 0.003
 _CYCLES_SEEN = (7, 3, 2)  # of the first, second and any further season
 
 
@@ -130,6 +132,7 @@ class _Past:
                 np.isnan(x),
             ]
         )
+        self.effects = _running_effects(x, series.covariates[: len(x)], design.season)
         self.extremes = np.column_stack(
             [np.minimum.accumulate(self.x), np.maximum.accumulate(self.x)]
         )
@@ -170,7 +173,7 @@ class _Past:
         inputs = np.hstack(
             [
                 np.nan_to_num(inputs).clip(-10, 10),
-                *self._known_ahead(blend, origins + steps),
+                *self._known_ahead(blend, origins, origins + steps, unit),
             ]
         )
         apart = np.abs(blend.forecasts - anchor[:, None])
@@ -192,7 +195,29 @@ class _Past:
             misses.append(np.where(latest < 0, np.nan, known))
         return values, misses
 
-    def _known_ahead(self, blend: Blend, targets: np.ndarray) -> list[np.ndarray]:
+    def _known_ahead(
+        self, blend: Blend, origins: np.ndarray, targets: np.ndarray, unit: np.ndarray
+    ) -> list[np.ndarray]:
         covariates = self.series.covariates[targets]
+        surprises = covariates - blend.covariates
+        effects = np.arcsinh(surprises * self.effects[origins] / unit[:, None] / 4)
         calendar = self.design.calendar(self.series, targets)
-        return [calendar, covariates, covariates - blend.covariates]
+        return [calendar, covariates, surprises, effects.clip(-3, 3)]
+
+
+def _running_effects(x: np.ndarray, covariates: np.ndarray, season: int) -> np.ndarray:
+    """Return, for after each value, the slope of `x` on each covariate alone.
+
+    The network is shared, and could not know how much an offer lifts this series.
+    """
+    if not covariates.size:
+        return covariates
+    columns = np.column_stack([x, covariates])
+    columns[np.isnan(x)] = np.nan
+    expected = Smoother(season, 0.1, 0.1).forecasts(columns)
+    surprises = np.nan_to_num(columns - delay(expected, 1))
+    moves = surprises[:, 1:]
+    # As if the largest move so far had once had no effect.
+    prior = np.maximum.accumulate(moves**2) + 1e-12 * covariates**2 + 1e-100
+    products = running_sum(moves * surprises[:, :1], _EFFECT_RATE)
+    return products / (running_sum(moves**2, _EFFECT_RATE) + prior)

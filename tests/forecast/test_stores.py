@@ -114,3 +114,14 @@ def test_a_new_store_borrows_the_week_of_a_similar_one(in_fit):
     fresh = rng.poisson(rates["new"][140:], (500, 7))
     assert np.mean((lower <= fresh) & (fresh <= upper)) > 0.85
     assert (widths(frame) < 0.8 * frame["yhat"]).all()
+
+
+def test_each_store_has_its_own_response_to_an_offer():
+    rng = np.random.default_rng(0)
+    X, noise = stacked({name: rng.normal(size=402) for name in ("up", "down")})
+    X["offer"] = (rng.random(len(X)) < 0.2) | (X["t"] == 401)
+    truth = 50 + np.where(X["id"] == "up", 4, -4) * X["offer"]
+    past = X["t"] < 400
+    forecaster = linear(2, time_col="t", series_col="id")
+    yhat = forecaster.fit(X[past], (truth + noise)[past]).predict(X[~past])
+    assert_allclose(yhat, truth[~past], atol=1)
