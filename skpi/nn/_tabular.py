@@ -86,11 +86,11 @@ class TabularNet(NeuralNetRegressor):
         n_rows = len(X)
         is_large = n_rows >= 15_000
         if self.batch_size == "auto":
-            self.batch_size = 64 if n_rows < 2000 else 256 if is_large else 128
+            self.batch_size = 96 if n_rows < 2000 else 384 if is_large else 192
         batch_size = n_rows if self.batch_size == -1 else min(self.batch_size, n_rows)
         steps: Any = self.max_steps
         if steps == "auto":
-            steps = int(np.clip(600 * (n_rows / 300) ** 0.4, 300, 20_000))
+            steps = int(np.clip(400 * (n_rows / 300) ** 0.4, 300, 20_000))
         check_scalar(steps, "max_steps", Integral, min_val=1)
         check_scalar(self.lr, "the learning rate", Real, min_val=0)
         n_batches = math.ceil(steps / self.max_epochs)
