@@ -139,8 +139,9 @@ class Quantiles(Family):
 
     def mean(self, params: np.ndarray, size: Any) -> np.ndarray:
         """Return the expected value."""
-        median, offsets = self._centred(params)
-        return median + np.einsum("...q,q->...", offsets, self._mean_weights)
+        mean = np.einsum("...q,q->...", params, self._mean_weights)
+        # The weights sum to one only nearly, and a constant must come out exactly.
+        return np.where(params[..., 0] == params[..., -1], params[..., 0], mean)
 
     def variance(self, params: np.ndarray, size: Any) -> np.ndarray:
         """Return the variance."""

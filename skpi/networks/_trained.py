@@ -74,7 +74,9 @@ class TrainedNets:
         With `wanted`, of shape (n, K), the other draws are skipped and mean nothing.
         """
         inputs, size = self.inputs(X)
-        return self.from_outputs(self.predictor(inputs, wanted), size)
+        return self._from_params(
+            self.predictor.params(inputs, self.objective, wanted), size
+        )
 
     def from_outputs(self, outputs: Tensor, size: np.ndarray | None) -> Distribution:
         """Turn outputs (n_draws, n, n_outputs) into distributions on the scale of y.
@@ -82,7 +84,10 @@ class TrainedNets:
         There is one draw for each net, or any number of them for a single net.
         """
         with torch.no_grad():
-            params = self.objective.params(outputs).permute(1, 2, 0, 3).numpy()
+            return self._from_params(self.objective.params(outputs), size)
+
+    def _from_params(self, scaled: Tensor, size: np.ndarray | None) -> Distribution:
+        params = scaled.numpy().transpose(1, 2, 0, 3)
         if not np.isfinite(params).all():
             raise FloatingPointError(
                 "The network gave NaN or infinity: training diverged, or X lies far "

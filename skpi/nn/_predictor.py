@@ -4,8 +4,8 @@ In float32 it would, by rounding, so modules run in float64 unless shown not to 
 """
 
 import copy
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,12 @@ import torch
 from torch import Tensor, nn
 
 from ._allocator import keep_freed_memory
-from ._objective import as_matrix
+from ._objective import Objective, as_matrix
 from ._stack import ModuleStack, stack_modules
 from ._tabular_mlp import TabularMLP
 
 _BLOCK_ROWS = 1024  # keeps a small net's activations in the cache
-_STACK_ROWS = 256  # the same for a stack
+_STACK_ROWS = 512  # the same for a stack
 
 
 def float64_copy(module: nn.Module, example: Tensor) -> tuple[nn.Module, torch.dtype]:
@@ -46,15 +46,14 @@ def run_module(module: nn.Module, X: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _run_stack(stack: ModuleStack, X: Tensor, n_members: int) -> Tensor:
+def _run_stack(
+    stack: ModuleStack, X: Tensor, head: Callable[[Tensor], Tensor] = lambda x: x
+) -> Tensor:
     # Very few rows would take another route through the matrix product.
-    padded = torch.cat([X, X[:1].expand(-len(X) % 8, *X.shape[1:])])
-    outputs = []
-    for block in padded.to(stack.device).split(_STACK_ROWS):
-        features = stack.features(block)
-        for_each = features.expand(n_members, *features.shape).flatten(0, 1)
-        outputs.append(stack.from_features(for_each, n_members))
-    return torch.cat(outputs, dim=1)[:, : len(X)].cpu().double()
+    if n_missing := -len(X) % 8:
+        X = torch.cat([X, X[:1].expand(n_missing, *X.shape[1:])])
+    blocks = [head(stack.for_all(x)) for x in X.to(stack.device).split(_STACK_ROWS)]
+    return torch.cat(blocks, dim=1)[:, : len(X) - n_missing].cpu().double()
 
 
 class Predictor:
@@ -77,10 +76,6 @@ class Predictor:
     def __call__(self, X: np.ndarray, wanted: np.ndarray | None = None) -> Tensor:
         """Run the modules; with `wanted`, of shape (n, K), other outputs are zero."""
         keep_freed_memory()
-        if wanted is None and self._float32_stack is not None:
-            return _run_stack(
-                self._float32_stack, torch.from_numpy(X).float(), self._size
-            )
         modules = [module for module, _ in self._copies]
         inputs = torch.from_numpy(X).to(self._copies[0][1])
         if wanted is not None:
@@ -92,7 +87,17 @@ class Predictor:
             return outputs
         if len(X) > _STACK_ROWS or len(modules) == 1 or self._stack is None:
             return torch.stack([run_module(module, inputs) for module in modules])
-        return _run_stack(self._stack, inputs, self._size)
+        return _run_stack(self._stack, inputs)
+
+    def params(
+        self, X: np.ndarray, objective: Objective, wanted: np.ndarray | None = None
+    ) -> Tensor:
+        """Run the modules, and then `objective`, which is the nets' own, stacked."""
+        if wanted is None and self._in_float32 is not None:
+            keep_freed_memory()
+            return self._in_float32(torch.from_numpy(X).float())
+        with torch.no_grad():
+            return objective.params(self(X, wanted))
 
     def select(self, members: Sequence[int]) -> "Predictor":
         """Return the predictor of some of the nets."""
@@ -100,24 +105,21 @@ class Predictor:
         selected._copies = [self._copies[k] for k in members]
         return selected
 
-    @property
-    def _size(self) -> int:
-        return len(self.nets)
-
     @cached_property
-    def _float32_stack(self) -> ModuleStack | None:
-        """The built-in nets in float32, if here that gives a row one result always."""
+    def _in_float32(self) -> Callable[[Tensor], Tensor] | None:
+        """The built-in nets' `params`, if here float32 gives a row one result."""
         modules = [net.module_ for net in self.nets]
-        if self._size == 1 or type(modules[0]) is not TabularMLP:
+        if len(modules) == 1 or type(modules[0]) is not TabularMLP:
             return None
         stack = stack_modules(modules, self.example.to(self.nets[0].device))
         if stack is None:
             return None
+        objective = Objective.stack([net.criterion_ for net in self.nets])
+        run = partial(_run_stack, stack, head=objective.params)
         generator = torch.Generator().manual_seed(0)
         X = torch.randn(_STACK_ROWS + 9, self.example.shape[1], generator=generator)
-        whole = _run_stack(stack, X, self._size)
-        pieces = [_run_stack(stack, x, self._size) for x in X.tensor_split([1, 12, 60])]
-        return stack if torch.equal(whole, torch.cat(pieces, dim=1)) else None
+        pieces = torch.cat([run(x) for x in X.tensor_split([1, 12, 60])], dim=1)
+        return run if torch.equal(run(X), pieces) else None
 
     @cached_property
     def _copies(self) -> list[tuple[nn.Module, torch.dtype]]:

@@ -104,6 +104,7 @@ class ModuleStack(nn.Module):
     def __init__(self, modules: Sequence[nn.Module]) -> None:
         super().__init__()
         self.module = copy.deepcopy(modules[0])
+        self.n_members = len(modules)
         self.device = next(self.module.parameters()).device
         self.features: nn.Module = nn.Identity()
         if type(self.module) is TabularMLP:
@@ -116,14 +117,21 @@ class ModuleStack(nn.Module):
                 self.set_submodule(f"module.{name}".rstrip("."), stacked)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.from_features(self.features(x.flatten(0, 1)), len(x))
+        return self.from_features(
+            self.features(x.flatten(0, 1)).unflatten(0, x.shape[:2])
+        )
 
-    def from_features(self, features: Tensor, n_members: int) -> Tensor:
-        """Return the outputs for features (K * n, ...), one copy after another."""
+    def for_all(self, x: Tensor) -> Tensor:
+        """Return each copy's outputs for the same inputs (n, ...)."""
+        features = self.features(x)
+        return self.from_features(features.expand(self.n_members, *features.shape))
+
+    def from_features(self, features: Tensor) -> Tensor:
+        """Return the outputs for features (K, n, ...)."""
         if type(self.module) is TabularMLP:
-            return self.module.layers(features.view(n_members, -1, features.shape[1]))
-        outputs = as_matrix(self.module(features), len(features))
-        return outputs.view(n_members, -1, outputs.shape[1])
+            return self.module.layers(features)
+        rows = features.flatten(0, 1)
+        return as_matrix(self.module(rows), len(rows)).unflatten(0, features.shape[:2])
 
 
 def stack_modules(modules: Sequence[nn.Module], example: Tensor) -> ModuleStack | None:

@@ -157,7 +157,8 @@ class StackedLoop:
         sizes = [None] * len(dealt.y) if dealt.size is None else dealt.size
         batches = zip(dealt.rows.flatten(1), dealt.y, dealt.share, sizes, strict=True)
         for rows, y, share, size in batches:
-            outputs = self.stack.from_features(self._features(rows), len(y))
+            features = self._features(rows).unflatten(0, y.shape[:2])
+            outputs = self.stack.from_features(features)
             losses = self.objective.losses(outputs, y, size)
             if training:
                 losses.backward(share)
