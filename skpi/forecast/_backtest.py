@@ -13,7 +13,7 @@ from skpi.metrics import interval_score, mpiw, picp
 
 from ._base import BaseForecaster
 from ._panel import Panel
-from ._table import Layout, as_frame, check_targets
+from ._table import Layout, as_table, check_targets
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,11 +133,11 @@ class _Replay:
         values, weight = check_targets(y, None)
         layout = Layout(X, y, forecaster.time_col, forecaster.series_col)
         rows = layout.split(X, y)
-        panel = Panel.start(layout, rows, values, weight)
+        panel = Panel.start(layout, rows, values, weight, fewest=1)
         ticks = np.empty(len(values), dtype=np.int64)
         for _, members, own in replace(panel, series={}).by_series(rows):
             ticks[members] = own
-        frame = pd.DataFrame() if X is None else as_frame(X)
+        frame = pd.DataFrame() if X is None else as_table(X)
         if not {layout.time_col, *layout.series_cols} <= {None, *frame.columns}:
             frame = frame.reset_index()
         frame = frame.reset_index(drop=True).reindex(range(len(values)))

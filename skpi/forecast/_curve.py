@@ -123,7 +123,15 @@ class Curve:
     def _find_mode(self, sample: Sample, rng: np.random.Generator) -> NeuralRegressor:
         settings, rows = self.settings, np.arange(len(sample))
         inputs = sample.X[:, :-1] if settings.sized else sample.X
-        net = mode_net(inputs, len(self.changepoints), settings.changepoint_scale)
+        guess = np.zeros(len(rows))
+        if settings.family == "negative_binomial":
+            # From a flat start, its spread grows to explain all, and the search stalls.
+            sizes = sample.X[:, -1] if settings.sized else np.ones(len(rows))
+            counts = sample.y.clip(0) + 0.3
+            guess = np.log(counts / sizes.clip(1e-100) * sizes.sum() / counts.sum())
+        net = mode_net(
+            inputs, len(self.changepoints), settings.changepoint_scale, guess
+        )
         size: dict[Any, Any] = {self.family.size_name: -1} if settings.sized else {}
         network = NeuralRegressor(net, family=settings.family, **size)
         with warnings.catch_warnings():
@@ -181,7 +189,7 @@ class Curve:
         belief = np.where(positions < self.length, self.persistence, 0.999)
         if self.n_borrowing:
             belief[:] = 1 - 0.5 / (self.n_borrowing + 1)
-        belief *= series.weight[positions] > 1e-7 * series.weight.mean()
+        belief *= series.counted[positions]
         seen = expected + belief * np.nan_to_num(y - expected)
         sums = running_sum(np.column_stack([seen, expected, size]), rate)
         sums = sums[origins - positions[0]]

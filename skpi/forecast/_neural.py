@@ -54,6 +54,7 @@ class NeuralForecaster(BaseForecaster):
     innovations : {"blocks", "residuals", "family"}, default="blocks"
         The noise in recursive paths: runs of `horizon` held-out errors, single ones, or
         draws from the distribution that `estimator` predicts (normal if it has none).
+        Under 200 values, it is always the last.
     n_paths : int, default=1000
         The paths behind a recursive forecast.
     n_estimators : int or "auto", default="auto"
@@ -145,7 +146,7 @@ class NeuralForecaster(BaseForecaster):
         if n_values < (needed := fewest_values(self.horizon)):
             raise ValueError(
                 f"horizon={self.horizon} needs a series of at least {needed} values, "
-                f"but the longest has {n_values}."
+                f"but the longest has {n_values}, not counting gaps and closures."
             )
         found = choose_seasons(self.season_length, series, panel.clock)
         # A year of days is counted in whole weeks, to keep the weekdays in line.

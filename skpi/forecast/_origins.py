@@ -21,11 +21,17 @@ def fewest_values(horizon: int) -> int:
     return max(horizon + 4, 9)
 
 
-def held_back(length: int, horizon: int, season: int, n_series: int) -> int:
-    """Return how many of the last values of a series are kept for calibration."""
-    wanted = max(10 * horizon, max(2000, 200 * horizon) // n_series)
+def past_of(series: Series, horizon: int, season: int, n_series: int) -> Series:
+    """Return the series without its last values, which are kept for calibration."""
+    length, wanted = (
+        len(series),
+        max(10 * horizon, max(2000, 200 * horizon) // n_series),
+    )
     # A horizon and a season let each step be forecast from each phase.
-    return min(max(horizon + season, min(length // 5, wanted)), length // 3)
+    held_back = min(max(horizon + season, min(length // 5, wanted)), length // 3)
+    # After long gaps, a third of the time can hold nearly all of the values.
+    seen = np.flatnonzero(~np.isnan(series.y))
+    return series.head(max(length - held_back, seen[len(seen) // 2] + 1))
 
 
 def thin(origins: np.ndarray, share: float, series: int) -> np.ndarray:
@@ -63,8 +69,7 @@ class Errors:
         queries, weights, outcomes = [], [], []
         for number, starts in origins.items():
             each, targets = series[number], starts[:, None] + np.arange(1, horizon + 1)
-            weight = np.r_[each.weight, np.zeros(horizon)][targets]
-            weight[weight <= 1e-7 * each.weight.mean()] = 0
+            weight = np.r_[each.weight * each.counted, np.zeros(horizon)][targets]
             weights.append(weight)
             rows, steps = np.nonzero(weight)
             if len(rows):

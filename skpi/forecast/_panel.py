@@ -27,21 +27,21 @@ class Panel:
 
     @classmethod
     def start(
-        cls, layout: Layout, rows: Rows, y: np.ndarray, weight: np.ndarray
+        cls, layout: Layout, rows: Rows, y: np.ndarray, weight: np.ndarray, fewest: int
     ) -> Self:
-        """Return the panel of the first observations, on the clock that suits them."""
+        """Return the panel of the first observations, on the clock that suits them.
+
+        A series starts after its first run of zeros only if `fewest` values remain.
+        """
         layout.fit_encoder(rows.covariates)
         numbers = pd.factorize(rows.labels)[0]
         clock = Clock(np.dtype(np.int64))
         if rows.times is not None:
             clock = find_clock(rows.times, numbers)
         closures = Closures.find(layout.encode(rows.covariates), y, numbers)
-        return cls(layout, clock, closures, {}).followed_by(rows, y, weight)
-
-    def from_openings(self, fewest: int) -> Self:
-        """Close the zeros before each series opened, if `fewest` values remain."""
-        series = {k: from_opening(each, fewest) for k, each in self.series.items()}
-        return replace(self, series=series)
+        panel = cls(layout, clock, closures, {}).followed_by(rows, y, weight)
+        series = {k: from_opening(each, fewest) for k, each in panel.series.items()}
+        return replace(panel, series=series)
 
     def followed_by(self, rows: Rows, y: np.ndarray, weight: np.ndarray) -> Self:
         """Return the panel with later observations, which may start new series."""

@@ -18,6 +18,9 @@ from ._stepping import Stepper
 from ._windows import Design, draw_windows, label_folds, lagged
 
 _RATE = 0.002  # at which the centre and the unit of a series forget
+_FEWEST_RESIDUALS = (
+    200  # fewer have no tails, and calibration would stretch them wildly
+)
 _MOST_PATHS = 8192  # in one batch, unless one origin has more
 
 
@@ -71,7 +74,7 @@ class Recursive(Simulator):
         self.stepper = Stepper(self.learner)
         self.block = design.horizon if innovations == "blocks" else 1
         self.residuals = None
-        if innovations != "family":
+        if innovations != "family" and len(sample) >= _FEWEST_RESIDUALS:
             self.residuals = self.learner.residual_scores(sample)
 
     def simulate(

@@ -15,10 +15,10 @@ from skpi.inputs import check_bounds, check_levels, make_rng, next_seed
 
 from ._calibration import Calibration
 from ._model import Model
-from ._origins import Errors, fewest_values, held_back, thin
+from ._origins import Errors, fewest_values, past_of, thin
 from ._panel import Panel
 from ._series import Query, Series
-from ._table import Layout, as_frame, check_targets
+from ._table import Layout, as_table, check_targets
 
 
 class RollingRegressor(BaseIntervalRegressor):
@@ -85,10 +85,10 @@ class RollingRegressor(BaseIntervalRegressor):
                 raise ValueError("A forecaster cannot be fitted on one sample.")
             layout = Layout(X, y, self.time_col, self.series_col, self._size_col())
             rows = layout.split(X, y)
-            panel = Panel.start(layout, rows, values, weight)
-            self.panel_ = panel.from_openings(fewest_values(self.horizon))
+            fewest = fewest_values(self.horizon)
+            self.panel_ = Panel.start(layout, rows, values, weight, fewest)
             if X is not None:
-                validate_data(self, as_frame(X), skip_check_array=True)
+                validate_data(self, as_table(X), skip_check_array=True)
             self.levels_ = check_levels(self.confidence_level)
             self.bounds_ = check_bounds(self.bounds, values)
             self._fit_and_calibrate(make_rng(self.random_state))
@@ -98,10 +98,7 @@ class RollingRegressor(BaseIntervalRegressor):
         """Measure the errors of a model fitted on the past, then fit on everything."""
         n_steps, season = self._plan(self.panel_)
         series = list(self.panel_.series.values())
-        pasts = [
-            each.head(len(each) - held_back(len(each), n_steps, season, len(series)))
-            for each in series
-        ]
+        pasts = [past_of(each, n_steps, season, len(series)) for each in series]
         earlier = self._fit_model(pasts, rng, final=False)
         origins = {
             k: np.arange(len(past), len(series[k])) - 1 for k, past in enumerate(pasts)
@@ -171,7 +168,7 @@ class RollingRegressor(BaseIntervalRegressor):
         if isinstance(X, np.ndarray) and self.panel_.layout.covariates:
             # Columns without names can only be matched by their number.
             super()._check_input(X)
-        return as_frame(X)
+        return as_table(X)
 
     def _queries(
         self, X: Any, horizon: int | None = None

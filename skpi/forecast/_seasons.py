@@ -89,7 +89,9 @@ def _whitened(y: np.ndarray) -> np.ndarray | None:
     persistence = np.nanmean(rest[1:] * rest[:-1]) / np.nanvar(rest)
     white = rest[1:] - np.clip(persistence, 0, 1) * rest[:-1]
     white = np.clip(white, -3 * np.nanstd(white), 3 * np.nanstd(white))
-    return (white - np.nanmean(white)) / max(np.nanstd(white), 1e-300)
+    # Without the second limit, two rare spikes would make a season of their distance.
+    scores = (white - np.nanmean(white)) / max(np.nanstd(white), 1e-300)
+    return scores.clip(-4, 4)
 
 
 def _strongest_period(

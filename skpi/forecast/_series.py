@@ -46,8 +46,13 @@ class Series:
         return len(self.y)
 
     @property
+    def counted(self) -> np.ndarray:
+        """Which positions have a value of more than negligible weight."""
+        return self.weight > 1e-7 * self.weight.mean()
+
+    @property
     def n_values(self) -> int:
-        return int(np.count_nonzero(self.weight))
+        return int(self.counted.sum())
 
     def ticks(self, positions: Any) -> np.ndarray:
         return self.start + self.stride * np.asarray(positions, dtype=np.int64)

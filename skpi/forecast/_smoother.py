@@ -1,4 +1,4 @@
-"""One exponential smoother, which recursive paths carry along and correct."""
+"""One exponential smoother, whose state a simulated path can carry along."""
 
 from collections.abc import Sequence
 from itertools import product

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
 from skpi.encoding import TableEncoder
-from skpi.inputs import Sample, check_weights, make_rng
+from skpi.inputs import Sample, as_frame, check_weights, make_rng
 
 from ._times import holds_dates, parse_times
 
@@ -21,18 +21,14 @@ class Rows(NamedTuple):
     covariates: pd.DataFrame
 
 
-def as_frame(X: Any) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame):
-        return X
-    if isinstance(X, pd.Index | pd.Series):
-        return X.to_frame()
-    if hasattr(X, "columns") and not hasattr(X, "to_pydict"):  # polars
-        return pd.DataFrame({name: X[name].to_numpy() for name in X.columns})
-    if hasattr(X, "to_pandas"):
-        return X.to_pandas()
+def as_table(X: Any) -> pd.DataFrame:
+    """Return X as a frame, also if it is a single column of times."""
     if sparse.issparse(X):
         raise TypeError("Sparse X is not supported: use X.toarray().")
-    return pd.DataFrame(X if isinstance(X, list | dict) else np.asarray(X))
+    if isinstance(X, pd.Index | pd.Series):
+        return X.to_frame()
+    frame = None if isinstance(X, list | dict) else as_frame(X)
+    return pd.DataFrame(X) if frame is None else frame
 
 
 def check_targets(y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +59,7 @@ class Layout:
     def __init__(
         self, X: Any, y: Any, time_col: Any, series_col: Any, size_col: Any = None
     ) -> None:
-        frame = pd.DataFrame() if X is None else as_frame(X)
+        frame = pd.DataFrame() if X is None else as_table(X)
         listed = series_col if isinstance(series_col, list) else [series_col]
         self.series_cols = [
             _find(frame, name, "series_col") for name in listed if name is not None
@@ -81,7 +77,7 @@ class Layout:
     def split(self, X: Any, y: Any = None) -> Rows:
         """Take X apart. Where it has no times, the index of y may."""
         n_values = None if y is None else len(np.asarray(y))
-        frame = pd.DataFrame(index=range(n_values or 0)) if X is None else as_frame(X)
+        frame = pd.DataFrame(index=range(n_values or 0)) if X is None else as_table(X)
         if n_values not in (None, len(frame)):
             raise ValueError(
                 "Found input variables with inconsistent numbers of samples: X has "

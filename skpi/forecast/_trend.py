@@ -154,7 +154,7 @@ class TrendForecaster(BaseForecaster):
         if (n_values := max(each.n_values for each in series)) < _FEWEST_VALUES:
             raise ValueError(
                 f"A trend needs a series of at least {_FEWEST_VALUES} values, but the "
-                f"longest has {n_values}."
+                f"longest has {n_values}, not counting gaps and closures."
             )
         self.season_lengths_ = choose_seasons(self.season_length, series, panel.clock)
         season = round(min(self.season_lengths_, default=1))

@@ -23,17 +23,21 @@ class TrendModule(nn.Module):
         Maps the weights to the coefficients.
     change_scales : ndarray of shape (n_changepoints,)
         The scales of the Laplace priors on the first coefficients.
+    start : ndarray of shape (n_features + 1,)
+        The initial weights, and then the bias.
     """
 
     mixing: Tensor
     change_scales: Tensor
 
-    def __init__(self, mixing: np.ndarray, change_scales: np.ndarray) -> None:
+    def __init__(
+        self, mixing: np.ndarray, change_scales: np.ndarray, start: np.ndarray
+    ) -> None:
         super().__init__()
         self.register_buffer("mixing", torch.tensor(mixing).float())
         self.register_buffer("change_scales", torch.tensor(change_scales).float())
-        self.weight = nn.Parameter(torch.zeros(len(mixing), 1))
-        self.bias = nn.Parameter(torch.zeros(1))
+        self.weight = nn.Parameter(torch.tensor(start[:-1, None]).float())
+        self.bias = nn.Parameter(torch.tensor(start[-1:]).float())
 
     def coefficients(self) -> Tensor:
         return self.mixing @ self.weight
@@ -77,8 +81,13 @@ class ModeNet(NeuralNetRegressor):
         return loss + self.module_.penalty() / len(y_true)
 
 
-def mode_net(features: np.ndarray, n_changes: int, change_scale: float) -> ModeNet:
-    """Return the net for a table whose first `n_changes` columns are ramps."""
+def mode_net(
+    features: np.ndarray, n_changes: int, change_scale: float, guess: np.ndarray
+) -> ModeNet:
+    """Return the net for a table whose first `n_changes` columns are ramps.
+
+    It starts from the least-squares fit of `guess`, a rough output for each row.
+    """
     std = features.std(axis=0)
     scaled = (features - features.mean(axis=0)) / np.where(std > 0, std, 1)
     scales = np.full(len(std), _PRIOR_SCALE)
@@ -86,9 +95,11 @@ def mode_net(features: np.ndarray, n_changes: int, change_scale: float) -> ModeN
     # The curvature, if the noise were a fifth of the spread of the series.
     curvature = (scaled.T @ scaled + np.diag((0.2 / scales) ** 2)) / len(scaled)
     values, vectors = np.linalg.eigh(curvature)
+    mixing = vectors / np.sqrt(np.maximum(values, 1e-9)) @ vectors.T
     return ModeNet(
         TrendModule,
-        module__mixing=vectors / np.sqrt(np.maximum(values, 1e-9)) @ vectors.T,
+        module__mixing=mixing,
+        module__start=np.r_[mixing @ (guess @ scaled) / len(scaled), guess.mean()],
         module__change_scales=scales[:n_changes],
         optimizer=torch.optim.LBFGS,
         optimizer__line_search_fn="strong_wolfe",

@@ -118,7 +118,7 @@ def draw_windows(
             n_pairs = len(each) * n_steps
             pairs = np.sort(rng.choice(n_pairs, min(quota, n_pairs), replace=False))
             targets, steps = pairs // n_steps, pairs % n_steps + 1
-        kept = (each.weight[targets] > 1e-7 * each.weight.mean()) & (
+        kept = each.counted[targets] & (
             targets - steps >= max(_FIRST_ORIGIN, min(len(each) // 8, 200))
         )
         if kept.any():
@@ -135,7 +135,7 @@ def label_folds(queries: Sequence[Query], horizon: int) -> np.ndarray:
     if len(queries) >= 4 * _N_FOLDS:
         sizes = [len(query.steps) for query in queries]
         return np.tile(np.repeat(np.arange(len(queries)) % _N_FOLDS, sizes), (2, 1))
-    typical = np.median([len(query.series) for query in queries])
+    typical = np.median([query.series.n_values for query in queries])
     times = np.hstack(
         [q.series.ticks([q.origins + 1, q.targets]) // q.series.stride for q in queries]
     )

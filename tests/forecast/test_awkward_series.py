@@ -156,3 +156,18 @@ def test_scaling_y_scales_the_forecast():
     ]
     assert_allclose(frames[1], frames[0], rtol=1e-4)
     assert_allclose(frames[2], frames[0], rtol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_recursion_on_a_dozen_values_stays_near_them(seed):
+    X, y = stacked({"a": seasonal(12, seed=seed), "b": seasonal(5)})
+    forecaster = linear(1, strategy="recursive", time_col="t", series_col="id")
+    frame = forecaster.fit(X, y).forecast()
+    assert_allclose(frame[OBSERVED], 50, atol=25)
+
+
+@pytest.mark.parametrize("strategy", ["direct", "recursive"])
+def test_one_value_long_before_the_others(strategy):
+    y = pd.Series(50 + ar1(31, 0), np.r_[0, 370:400])
+    frame = linear(2, strategy=strategy).fit(None, y).forecast()
+    assert_allclose(frame["yhat"], 50, atol=2)

@@ -125,3 +125,18 @@ def test_each_store_has_its_own_response_to_an_offer():
     forecaster = linear(2, time_col="t", series_col="id")
     yhat = forecaster.fit(X[past], (truth + noise)[past]).predict(X[~past])
     assert_allclose(yhat, truth[~past], atol=1)
+
+
+def test_trend_of_a_store_that_stopped_selling():
+    sales = np.r_[np.random.default_rng(0).poisson(500, 100), np.zeros(150)]
+    frame = quick("trend", 14, season_length=7).fit(None, sales).forecast()
+    assert frame["observed_upper"].max() <= 1
+
+
+def test_rare_large_events_make_no_season_and_keep_their_size():
+    X = pd.DataFrame({"fair": np.isin(range(400), [20, 55, 170, 200, 260, 333, 380])})
+    sales = X["fair"] * np.random.default_rng(0).poisson(100, 400)
+    forecaster = quick("trend", 2).fit(X, sales)
+    assert forecaster.season_lengths_ == []
+    yhat = forecaster.predict(pd.DataFrame({"fair": [False, True]}))
+    assert_allclose(yhat, [0, 100], rtol=0.3, atol=0.1)
