@@ -37,9 +37,6 @@ class _StackedLinear(_StackedLayer):
     def forward(self, x: Tensor) -> Tensor:
         weight, bias = self._weight(), self.bias
         n_members, n_out, n_in = weight.shape
-        if n_members == 1:
-            bias = None if bias is None else bias.squeeze(0)
-            return nn.functional.linear(x, weight.squeeze(0), bias)
         is_split = x.shape[:-2] == (n_members,)  # views cost as much as small products
         parts = x if is_split else x.reshape(n_members, -1, n_in)
         if n_out == 1:  # for which a batched matrix product is several times slower
@@ -91,7 +88,7 @@ _STACKED: dict[type, type[_StackedLayer]] = {
 class ModuleStack(nn.Module):
     """Map inputs (K, n, ...) to outputs (K, n, n_outputs), each through its own copy.
 
-    The parameters of `module` keep their names, and gain a first axis of length K.
+    The parameters of `module` keep their names. For K > 1 they gain a first axis.
 
     Attributes
     ----------
@@ -110,7 +107,7 @@ class ModuleStack(nn.Module):
         if type(self.module) is TabularMLP:
             self.features = self.module.features
         for name, layer in modules[0].named_modules():
-            if _owns_weights(layer):
+            if _owns_weights(layer) and len(modules) > 1:
                 stacked = _STACKED[type(layer)](
                     [m.get_submodule(name) for m in modules]
                 )
@@ -130,8 +127,9 @@ class ModuleStack(nn.Module):
         """Return the outputs for features (K, n, ...)."""
         if type(self.module) is TabularMLP:
             return self.module.layers(features)
-        rows = features.flatten(0, 1)
-        return as_matrix(self.module(rows), len(rows)).unflatten(0, features.shape[:2])
+        outputs = self.module(features.flatten(0, 1))
+        outputs = outputs[0] if isinstance(outputs, tuple) else outputs
+        return outputs.reshape(*features.shape[:2], -1)
 
 
 def stack_modules(modules: Sequence[nn.Module], example: Tensor) -> ModuleStack | None:

@@ -68,11 +68,11 @@ class StackedLoop:
         self.objective = Objective.stack([member.net.criterion_ for member in members])
         named = [*stack.module.named_parameters(), *self.objective.named_parameters()]
         self.weights = [weight for _, weight in named]
-        self.best = [weight.data.clone() for weight in self.weights]
+        self.best = [values.clone() for values in self._by_member()]
         net = members[0].net
         args, kwargs = net.get_params_for_optimizer("optimizer", named)
         if net.optimizer is SOAP:
-            kwargs["stacked"] = True
+            kwargs["stacked"] = len(members) > 1
         self.optimizer = net.optimizer(*args, **kwargs)
 
     @classmethod
@@ -113,6 +113,11 @@ class StackedLoop:
             self._retire(np.ones(len(self.members), dtype=bool))
         self.features = None
 
+    def _by_member(self) -> list[Tensor]:
+        """Return the weights with a first axis, which those of a single net lack."""
+        alone = self.stack.n_members == 1
+        return [weight.data[None] if alone else weight.data for weight in self.weights]
+
     def _averaged(self) -> Any:
         return getattr(self.optimizer, "averaged", nullcontext)()
 
@@ -145,8 +150,8 @@ class StackedLoop:
                 k for k, each in enumerate(self.listeners) if each.keeps_weights
             ]:
                 index = torch.tensor(kept)
-                for best, weight in zip(self.best, self.weights, strict=True):
-                    best[index] = weight[index]
+                for best, values in zip(self.best, self._by_member(), strict=True):
+                    best[index] = values[index]
         return stopped
 
     def _pass(self, dealt: _Dealt, training: bool) -> np.ndarray:
@@ -155,10 +160,9 @@ class StackedLoop:
         self.objective.train(training)
         history = []
         sizes = [None] * len(dealt.y) if dealt.size is None else dealt.size
-        batches = zip(dealt.rows.flatten(1), dealt.y, dealt.share, sizes, strict=True)
+        batches = zip(dealt.rows, dealt.y, dealt.share, sizes, strict=True)
         for rows, y, share, size in batches:
-            features = self._features(rows).unflatten(0, y.shape[:2])
-            outputs = self.stack.from_features(features)
+            outputs = self.stack.from_features(self._features(rows))
             losses = self.objective.losses(outputs, y, size)
             if training:
                 losses.backward(share)
@@ -170,8 +174,10 @@ class StackedLoop:
 
     def _features(self, rows: Tensor) -> Tensor:
         if self.features is None:
-            return self.stack.features(self.data.X.index_select(0, rows))
-        return self.features.index_select(0, rows)
+            found = self.stack.features(self.data.X.index_select(0, rows.view(-1)))
+        else:
+            found = self.features.index_select(0, rows.view(-1))
+        return found.view(*rows.shape, *found.shape[1:])
 
     def _deal(self, rows_of: Sequence[np.ndarray], n_batches: int) -> _Dealt:
         width = max(1, -(-max(map(len, rows_of)) // n_batches))
@@ -215,6 +221,8 @@ class StackedLoop:
 
         kept = np.flatnonzero(~done)
         self.members = [self.members[k] for k in kept]
+        if not self.members:
+            return
         self.listeners = [self.listeners[k] for k in kept]
         self.orders = [self.orders[k] for k in kept]
         index = torch.from_numpy(kept)
