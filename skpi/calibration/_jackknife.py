@@ -19,6 +19,8 @@ from skpi.strategies import fit_members, split_by_draw, with_rows_as_groups
 from ._mapie import PlusBounds, as_mapie_score, level_of_each_bound
 from ._rank import check_enough_rows, effective_rows
 
+_MOST_SCORES = 10_000
+
 
 class JackknifePlusRegressor(BaseIntervalRegressor):
     """MAPIE's CV+, jackknife+ and jackknife+-after-bootstrap.
@@ -28,8 +30,9 @@ class JackknifePlusRegressor(BaseIntervalRegressor):
     of 1 - alpha, coverage of about 1 - 2 alpha is guaranteed; 1 - alpha is usual.
 
     skpi draws the splits and trains the models, networks side by side; MAPIE computes
-    the scores and the bounds. The time to predict an interval grows with the training
-    rows. The estimator is tied to the levels that it is fitted with.
+    the scores and the bounds. The time to predict an interval grows with the scores,
+    so at most 10,000 are kept, at random. The estimator is tied to the levels that it
+    is fitted with.
 
     Parameters
     ----------
@@ -116,6 +119,8 @@ class JackknifePlusRegressor(BaseIntervalRegressor):
         rows = np.unique(np.concatenate([split.held_out for split in splits]))
         if sample.weight is not None:
             rows = _repeat_by_weight(rows, sample.weight[rows])
+        if len(rows) > _MOST_SCORES:
+            rows = np.sort(rng.choice(rows, _MOST_SCORES, replace=False))
         where = "" if score.sym else " for each bound of this conformity_score"
         check_enough_rows(len(rows), level_of_each_bound(score, levels.max()), where)
 

@@ -174,3 +174,13 @@ def test_mapie_can_bootstrap_an_skpi_estimator_and_read_its_spread():
     )
     interval = mapie.fit_conformalize(*wavy(200)).predict_interval(X_NEW)[1]
     assert 0.84 < picp(Y_NEW, interval[..., 0]) < 0.96
+
+
+def test_many_rows_are_calibrated_on_a_random_part():
+    rng = np.random.default_rng(0)
+    X = np.sort(rng.uniform(size=(30_000, 1)), axis=0)
+    y = X[:, 0] * rng.normal(size=30_000)
+    model = JackknifePlusRegressor(LinearRegression(), random_state=0).fit(X, y)
+    assert model.n_calibration_ == 10_000
+    interval = model.predict(X[:1], return_interval=True)[1]
+    assert interval[0, 1] == pytest.approx(np.quantile(np.abs(y), 0.9), rel=0.05)
