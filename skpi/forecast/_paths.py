@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import special
 
+from skpi.inputs import make_rng
+
 from ._calibration import Calibration
 from ._model import Model, Simulator, summarise
 from ._series import Query
@@ -34,13 +36,11 @@ def draw_paths(
 
 def path_band(paths: np.ndarray, level: float) -> np.ndarray:
     """Return bounds (n, 2), of one rank at all steps, around `level` of the paths."""
-    ordered = np.sort(paths, axis=0)
-    low, high = 0, len(paths) // 2
-    while high - low > 1:
-        depth = (low + high) // 2
-        # Strictly inside, where ties allow: a path must not be held by its own values.
-        inside = (paths >= ordered[depth + 1]) & (paths <= ordered[-2 - depth])
-        low, high = (
-            (depth, high) if inside.all(axis=1).mean() >= level else (low, depth)
-        )
-    return np.column_stack([ordered[low], ordered[-1 - low]])
+    # Ties are broken at random. Else a count that cannot fall below zero would spend
+    # all misses on its upper tail, where the paths are least sure.
+    order = np.lexsort([make_rng(0).random(paths.shape), paths], axis=0)
+    ranks = order.argsort(axis=0)
+    depths = np.minimum(ranks, len(paths) - 1 - ranks).min(axis=1)
+    # One rank further out, since a path must not be held by its own values.
+    depth = max(int(np.quantile(depths, 1 - level, method="lower")) - 1, 0)
+    return np.take_along_axis(paths, order[[depth, -1 - depth]], axis=0).T

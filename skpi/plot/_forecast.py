@@ -82,7 +82,8 @@ class ForecastDisplay(Display):
         y : array-like of shape (n,), default=None
             What happened at those times.
         series : hashable, default=None
-            Which series to plot, if there are several.
+            Which series to plot, if there are several; a tuple if several columns
+            name it.
         confidence_level : float or list of float, default=None
             None is 0.5 and the forecaster's own.
         n_history : int, default=None
@@ -113,7 +114,10 @@ class ForecastDisplay(Display):
                     f"{names[0]!r}; got {series!r}."
                 )
             history = history[history["series"] == series]
-            fan = {k: rows[rows[column] == series] for k, rows in fan.items()}
+            fan = {
+                level: rows[rows.set_index(column).index.isin([series])]
+                for level, rows in fan.items()
+            }
         if n_history is None:
             n_history = _HORIZONS_OF_HISTORY * max(*map(len, fan.values()), 10)
         time_col = "time" if forecaster.time_col is None else forecaster.time_col

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.stats import norm
+from scipy.stats import norm, poisson
 from sklearn.linear_model import LinearRegression
 from torch import nn
 
 from skpi import EnsembleRegressor, LaplaceRegressor, NeuralForecaster
+from skpi.forecast._paths import path_band
 from tests.forecast.series import OBSERVED, ar1, linear, quick, stacked, widths
 from tests.nets import small_net
 
@@ -115,3 +116,11 @@ def test_recursive_paths_of_short_noisy_seasons_do_not_fan_out():
     frame = forecaster.fit(*stacked(dict(enumerate(y)))).forecast()
     log_width = np.diff(np.log(frame[OBSERVED])).reshape(20, 18)
     assert log_width[:, 12:].mean() == pytest.approx(2 * Z * 0.2, rel=0.5)
+
+
+def test_a_band_around_counts_leaves_each_tail_its_own_share():
+    paths = np.random.default_rng(0).poisson(1.0, (20_000, 14)).astype(float)
+    expected = poisson(1.0).interval(0.9 ** (1 / 14))
+    assert (path_band(paths, 0.9) == expected).all()
+    paths = np.random.default_rng(0).poisson(0.3, (20_000, 3)).astype(float)
+    assert (path_band(paths, 0.85)[:, 1] == 2).all()  # 1 would hold 89% of the paths

@@ -161,3 +161,15 @@ def test_without_matplotlib_the_extra_is_named_before_any_work(name, monkeypatch
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match=r"skpi\[plot\]"):
         getattr(plot, name).from_estimator(None, X, y)
+
+
+def test_a_series_may_be_named_by_several_columns():
+    keys = [range(40), ["a", "b"], [1, 2]]
+    X = pd.MultiIndex.from_product(keys, names=["day", "shop", "item"]).to_frame(False)
+    y = 100 * (X.shop == "b") + 10 * X.item + np.sin(X.day)
+    model = skpi.NeuralForecaster(
+        Ridge(), horizon=3, time_col="day", series_col=["shop", "item"]
+    )
+    display = plot.ForecastDisplay.from_estimator(model.fit(X, y), series=("b", 1))
+    assert display.history["y"].between(109, 111).all()
+    assert display.forecast[0.9]["yhat"].between(107, 113).tolist() == [True] * 3
