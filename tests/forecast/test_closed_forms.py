@@ -119,8 +119,8 @@ def test_recursive_paths_of_short_noisy_seasons_do_not_fan_out():
 
 
 def test_a_band_around_counts_leaves_each_tail_its_own_share():
-    paths = np.random.default_rng(0).poisson(1.0, (20_000, 14)).astype(float)
-    expected = poisson(1.0).interval(0.9 ** (1 / 14))
+    paths = np.random.default_rng(0).poisson(1.2, (20_000, 14)).astype(float)
+    expected = poisson(1.2).interval(0.9 ** (1 / 14))
     assert (path_band(paths, 0.9) == expected).all()
     paths = np.random.default_rng(0).poisson(0.3, (20_000, 3)).astype(float)
     assert (path_band(paths, 0.85)[:, 1] == 2).all()  # 1 would hold 89% of the paths
