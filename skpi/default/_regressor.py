@@ -39,7 +39,7 @@ class IntervalRegressor(BaseIntervalRegressor):
         The units in each hidden layer of the built-in net; "auto" grows with the rows.
     depth : int, default=3
         Its hidden layers.
-    learning_rate : float, default=0.03
+    learning_rate : float, default=0.04
         Its peak learning rate.
     max_steps : int or "auto", default="auto"
         Its training steps; "auto" grows with the rows.
@@ -82,7 +82,7 @@ class IntervalRegressor(BaseIntervalRegressor):
         *,
         width: int | str = "auto",
         depth: int = 3,
-        learning_rate: float = 0.03,
+        learning_rate: float = 0.04,
         max_steps: int | str = "auto",
         device: str = "cpu",
         window: int | None = None,

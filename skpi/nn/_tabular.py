@@ -31,7 +31,7 @@ class TabularNet(NeuralNetRegressor):
     max_steps : int or "auto", default="auto"
         The length of the learning-rate schedule; "auto" grows with the rows.
     batch_size : int or "auto", default="auto"
-    lr : float, default=0.03
+    lr : float, default=0.04
     optimizer : torch optimizer, default=SOAP
     **kwargs
         As for any skorch net, such as ``module__width=128`` or ``device="cuda"``.
@@ -51,7 +51,7 @@ class TabularNet(NeuralNetRegressor):
         *,
         max_steps: int | str = "auto",
         batch_size: int | str = "auto",
-        lr: float = 0.03,
+        lr: float = 0.04,
         optimizer: Any = SOAP,
         max_epochs: int = _EPOCHS,
         verbose: int = 0,
@@ -90,7 +90,7 @@ class TabularNet(NeuralNetRegressor):
         batch_size = n_rows if self.batch_size == -1 else min(self.batch_size, n_rows)
         steps: Any = self.max_steps
         if steps == "auto":
-            steps = int(np.clip(400 * (n_rows / 300) ** 0.4, 300, 20_000))
+            steps = int(np.clip(500 * (n_rows / 300) ** 0.4, 300, 20_000))
         check_scalar(steps, "max_steps", Integral, min_val=1)
         check_scalar(self.lr, "the learning rate", Real, min_val=0)
         n_batches = math.ceil(steps / self.max_epochs)
