@@ -101,8 +101,8 @@ class Objective(nn.Module):
         return torch.as_tensor(self.family.mean(params.detach().cpu().numpy(), 1.0))
 
 
-def as_matrix(outputs: Any, n_rows: int) -> Tensor:
+def as_matrix(outputs: Any, *rows: int) -> Tensor:
     """Give each row of the input one row of outputs, however the module shaped them."""
     if isinstance(outputs, tuple):
         outputs = outputs[0]
-    return outputs.reshape(n_rows, -1)
+    return outputs.reshape(*rows, -1)

@@ -11,8 +11,7 @@ from ._threads import one_thread
 
 _MEMORY = 0.95  # of the running means of gradients, their squares and their covariance
 _VECTOR_RATE = 1 / 3  # of biases and gates, relative to matrices
-_FLOOR = 1e-18
-_FLOOR_TENSOR = torch.tensor(_FLOOR)
+_FLOOR = 1e-18  # which the mean square decays to, so that its root can divide
 _WIDEST = 256  # inputs to a layer; any further ones get plain Adam
 
 
@@ -119,9 +118,10 @@ def _adam(grad: Tensor, state: dict[str, Any]) -> Tensor:
     """Return the mean gradient over its root mean square, without bias correction."""
     if state["step"] == 1:
         state.update(mean=torch.zeros_like(grad), square=torch.full_like(grad, _FLOOR))
+        state.update(floor=grad.new_full((), _FLOOR))
     square = state["square"].addcmul_(grad, grad, value=1 - _MEMORY)
     change = square.rsqrt().mul_(state["mean"].lerp_(grad, 1 - _MEMORY))
-    square.lerp_(_FLOOR_TENSOR, 1 - _MEMORY)
+    square.lerp_(state["floor"], 1 - _MEMORY)
     return change
 
 

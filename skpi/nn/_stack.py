@@ -92,6 +92,7 @@ class ModuleStack(nn.Module):
 
     Attributes
     ----------
+    n_members : int
     device : torch.device
     features : torch module
         The start of the module that has no weights, and so is the same for all copies.
@@ -114,9 +115,8 @@ class ModuleStack(nn.Module):
                 self.set_submodule(f"module.{name}".rstrip("."), stacked)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.from_features(
-            self.features(x.flatten(0, 1)).unflatten(0, x.shape[:2])
-        )
+        features = self.features(x.flatten(0, 1))
+        return self.from_features(features.unflatten(0, x.shape[:2]))
 
     def for_all(self, x: Tensor) -> Tensor:
         """Return each copy's outputs for the same inputs (n, ...)."""
@@ -127,9 +127,7 @@ class ModuleStack(nn.Module):
         """Return the outputs for features (K, n, ...)."""
         if type(self.module) is TabularMLP:
             return self.module.layers(features)
-        outputs = self.module(features.flatten(0, 1))
-        outputs = outputs[0] if isinstance(outputs, tuple) else outputs
-        return outputs.reshape(*features.shape[:2], -1)
+        return as_matrix(self.module(features.flatten(0, 1)), *features.shape[:2])
 
 
 def stack_modules(modules: Sequence[nn.Module], example: Tensor) -> ModuleStack | None:

@@ -10,7 +10,7 @@ from torch import nn
 
 from skpi import EnsembleRegressor, NeuralRegressor
 from skpi.distributions import FAMILIES
-from skpi.nn import SOAP, Member, NetRecipe, Objective, TensorRows, train
+from skpi.nn import SOAP, Member, NetRecipe, Objective, TabularNet, TensorRows, train
 from skpi.nn._batches import Epoch
 from skpi.nn._skorch_loop import train_alone
 from skpi.nn._stacked_loop import StackedLoop
@@ -173,3 +173,24 @@ def test_workers_share_the_cores(monkeypatch):
     assert max(net.history[-1, "threads"] for net in nets) <= max(
         os.cpu_count() // 2, 1
     )
+
+
+def test_features_give_the_same_fit_whether_kept_or_computed_anew(monkeypatch):
+    model = EnsembleRegressor(TabularNet(max_steps=25), 3, random_state=0)
+    kept = model.fit(X, y).predict(X)
+    monkeypatch.setattr("skpi.nn._stacked_loop._MOST_FEATURES", 0)
+    assert_allclose(model.fit(X, y).predict(X), kept, atol=1e-3)
+
+
+def test_soap_solves_correlated_inputs_in_a_layer_too_wide_to_rotate_whole():
+    generator = torch.Generator().manual_seed(0)
+    inputs = torch.randn(600, 300, generator=generator)
+    inputs[:, :200] += 10 * torch.randn(600, 1, generator=generator)
+    truth = torch.randn(20, 300, generator=generator) / 10
+    weight = nn.Parameter(torch.zeros(20, 300))
+    optimizer = SOAP([weight], lr=0.03, total_steps=200)
+    for _ in range(200):
+        optimizer.zero_grad()
+        (inputs @ (weight - truth).T).square().mean().backward()
+        optimizer.step()
+    assert (weight - truth).std() < 0.05 * truth.std()
