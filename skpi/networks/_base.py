@@ -25,7 +25,7 @@ from skpi.nn import (
 )
 
 from ._frozen import adopt_frozen
-from ._noise import fit_spreads
+from ._noise import fit_spreads, training_spread
 from ._scaling import InputScaler, numeric_inputs, target_scale
 from ._trained import TrainedNets, check_size
 from ._warp import Warp
@@ -122,6 +122,10 @@ class BaseNetwork(BaseIntervalRegressor):
         )
         level = np.max(self.confidence_level) if self._tied_to_levels else 0.9
         spreads = fit_spreads(everyone, judges, sample, level)
+        for position, (k, judge) in enumerate(zip(kept, judges, strict=True)):
+            if k != judge:  # the last steps may have left it worse off than its twin
+                least = training_spread(everyone, k, sample, members[k].train, level)
+                spreads[..., position] = np.maximum(spreads[..., position], least)
         return replace(everyone.select(kept), spreads=spreads)
 
     def untrained_module(self, sample: Sample) -> tuple[torch.nn.Module, torch.Tensor]:

@@ -16,6 +16,7 @@ from ._ensemble import BaseEnsemble
 from ._held_out import predict_held_out
 from ._noise import NoiseModel
 
+_MOST_ROWS_TO_CHECK = 5000
 _LEVEL = 0.9
 _Z = special.ndtri((1 + _LEVEL) / 2)
 
@@ -114,12 +115,13 @@ class MeanVarianceRegressor(BaseIntervalRegressor):
         unexplained = replace(part, y=_excess(errors, known))
         self.noise_ = NoiseModel(self.noise_estimator, unexplained, predicted, rng)
         judged, noise = self.noise_.rows, self.noise_.held_out
-        # A row is covered just if the noise covers its error beyond the model's band.
-        self.spread_ = fit_spread(
-            Distribution.normal(0.0, noise),
-            _excess(errors, _Z * known)[judged],
-            None if part.weight is None else part.weight[judged],
-        )
+        self.spread_ = _fit_spread(part.take(judged), predicted.take(judged), noise)
+        if len(parts) > 1:
+            # The model of all rows is a new fit, whose training errors set a floor.
+            seen = sample.take(rows[:: 1 + len(rows) // _MOST_ROWS_TO_CHECK])
+            own = distribution_of(self.estimator_, seen.X)
+            least = _fit_spread(seen, own, self.noise_(seen.X, own))
+            self.spread_ = np.maximum(self.spread_, least)
         self.oob_rows_ = sample.given_positions(rows[judged])
         self.oob_distribution_ = self._with_noise(predicted.take(judged), noise)
 
@@ -139,6 +141,12 @@ class MeanVarianceRegressor(BaseIntervalRegressor):
         # The same quantiles, but within the support, and whole numbers for counts.
         levels = np.array([_LEVEL])
         return Distribution.from_intervals(normal.interval(levels), levels, predicted)
+
+
+def _fit_spread(rows: Sample, predicted: Distribution, noise: np.ndarray) -> np.ndarray:
+    # A row is covered just if the noise covers its error beyond the model's band.
+    beyond = _excess(rows.y - predicted.mean(), _Z * _model_std(predicted))
+    return fit_spread(Distribution.normal(0.0, noise), beyond, rows.weight)
 
 
 def _model_std(predicted: Distribution) -> Any:

@@ -7,7 +7,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from skorch import NeuralNetRegressor
-from skorch.callbacks import Checkpoint, LoadInitState, TrainEndCheckpoint
+from skorch.callbacks import Callback, Checkpoint, LoadInitState, TrainEndCheckpoint
 from skorch.helper import predefined_split
 from torch import nn
 
@@ -15,6 +15,7 @@ from skpi import (
     ConformalRegressor,
     EnsembleRegressor,
     LaplaceRegressor,
+    MeanVarianceRegressor,
     NeuralRegressor,
     QuantileNetRegressor,
 )
@@ -274,3 +275,19 @@ def test_a_frozen_net_whose_predict_does_more_is_refused():
     net.fit(X.astype("f"), y[:, None].astype("f"))
     with pytest.raises(ValueError, match="does more than call its module"):
         ConformalRegressor(FrozenEstimator(net)).fit(X_new, y_new)
+
+
+class SpoilsTheFitOnAllRows(Callback):
+    def on_train_end(self, net, X=None, **kwargs):
+        if len(X) == 600:
+            net.module_.layers[-1].bias.data += 1
+
+
+@pytest.mark.parametrize("wrap", [NeuralRegressor, MeanVarianceRegressor])
+def test_a_final_fit_that_is_worse_than_those_that_were_judged_still_covers(wrap):
+    net = small_net(
+        callbacks=[SpoilsTheFitOnAllRows()], train_split=None, max_epochs=15
+    )
+    model = wrap(net, random_state=0).fit(X, y)
+    assert np.mean(model.predict(X_new) - y_new) > 0.5
+    assert picp(y_new, bounds(model, X_new)) > 0.85
