@@ -46,7 +46,7 @@ class Quantiles(Family):
         if like is not None:
             self.support, self.discrete = like.support, like.discrete
             self.size_name = like.size_name
-        self.whole = whole or self.discrete
+        self.whole = whole
         self.knots = np.asarray(knots, dtype=float)
         self.n_params = len(self.knots)
         self.middle = int(np.searchsorted(self.knots, 0))
@@ -156,7 +156,7 @@ class Quantiles(Family):
 
     def logpdf(self, y: np.ndarray, params: np.ndarray, size: Any) -> np.ndarray:
         """Return the log density."""
-        if self.whole:
+        if self.whole or self.discrete:
             mass = self.cdf(y, params, size) - self.cdf(y - 1, params, size)
             return np.log(np.maximum(mass, _TINY))
         z = np.clip(self.to_normal(y, params), -1e100, 1e100)

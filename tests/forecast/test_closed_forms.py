@@ -124,3 +124,9 @@ def test_a_band_around_counts_leaves_each_tail_its_own_share():
     assert (path_band(paths, 0.9) == expected).all()
     paths = np.random.default_rng(0).poisson(0.3, (20_000, 3)).astype(float)
     assert (path_band(paths, 0.85)[:, 1] == 2).all()  # 1 would hold 89% of the paths
+
+
+def test_the_logpdf_of_a_count_is_its_probability():
+    forecaster = linear().fit(None, np.random.default_rng(0).poisson(2, 200))
+    predicted = forecaster.predict_distribution(None)
+    assert_allclose(np.exp(predicted.logpdf(2)), predicted.cdf(2) - predicted.cdf(1))
