@@ -213,9 +213,7 @@ class BaseIntervalRegressor(RegressorMixin, BaseEstimator):
     def _check_input(self, X: Any) -> Any:
         fits = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
         if fits and X.shape[1:] == (getattr(self, "n_features_in_", None),):
-            return (
-                X  # the checks below would cost a single row more than its prediction
-            )
+            return X  # the checks below would cost a single row dearly
         check_is_fitted(self)
         if hasattr(self, "n_features_in_") and getattr(X, "ndim", 2) == 1:
             raise ValueError(

@@ -18,9 +18,7 @@ from ._stepping import Stepper
 from ._windows import Design, draw_windows, label_folds, lagged
 
 _RATE = 0.002  # at which the centre and the unit of a series forget
-_FEWEST_RESIDUALS = (
-    200  # fewer have no tails, and calibration would stretch them wildly
-)
+_FEWEST_RESIDUALS = 200  # fewer have no tails, which calibration would stretch wildly
 _MOST_PATHS = 8192  # in one batch, unless one origin has more
 
 

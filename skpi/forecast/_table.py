@@ -48,9 +48,8 @@ def check_targets(y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray]:
             "and name them in a column of X that you give as series_col."
         )
     weight = check_weights(sample_weight, len(values))
-    return column_or_1d(values, warn=True), np.ones(
-        len(values)
-    ) if weight is None else weight
+    values = column_or_1d(values, warn=True)
+    return values, np.ones(len(values)) if weight is None else weight
 
 
 class Layout:

@@ -39,10 +39,14 @@ class TensorRows(Dataset):
                 setattr(y, name, values[rows])
         return self.X[rows], y
 
+    def few(self) -> "TensorRows":
+        """Return a few rows, to try a net on."""
+        return self.take(np.arange(4) % len(self))
+
     @property
     def example(self) -> Tensor:
         """A few rows of X, to try a module on."""
-        return self.X[torch.arange(4) % len(self)]
+        return self.few().X
 
     def _map(self, function: Any) -> "TensorRows":
         tensors = {name: function(t) for name, t in vars(self).items() if t is not None}

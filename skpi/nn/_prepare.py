@@ -110,7 +110,7 @@ class NetRecipe:
         self.template = type(net)(**params)
         if isinstance(self.template, TabularNet):
             self.template.plan(data.X)
-        self.batch = data.take(np.arange(4) % len(data)).to(net.device)
+        self.batch = data.few().to(net.device)
         self.example = self.batch.X
         self._checked = False
 

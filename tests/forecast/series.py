@@ -2,12 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
 
 from skpi import NeuralForecaster, TrendForecaster
 
 OBSERVED = ["observed_lower", "observed_upper"]
+every_kind = pytest.mark.parametrize("kind", ["direct", "recursive", "trend"])
 
 
 def linear(horizon=6, **params):

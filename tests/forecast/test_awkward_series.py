@@ -10,6 +10,7 @@ from tests.forecast.series import (
     OBSERVED,
     ar1,
     covered,
+    every_kind,
     linear,
     quick,
     seasonal,
@@ -18,7 +19,6 @@ from tests.forecast.series import (
 )
 
 pytestmark = pytest.mark.filterwarnings("error")
-every_kind = pytest.mark.parametrize("kind", ["direct", "recursive", "trend"])
 
 
 def default(kind, horizon=6, **params):

@@ -12,9 +12,16 @@ from sklearn.dummy import DummyRegressor
 
 from skpi import NeuralForecaster, TrendForecaster, backtest
 from skpi.forecast import _windows
-from tests.forecast.series import ar1, covered, linear, quick, seasonal, stacked, widths
-
-every_kind = pytest.mark.parametrize("kind", ["direct", "recursive", "trend"])
+from tests.forecast.series import (
+    ar1,
+    covered,
+    every_kind,
+    linear,
+    quick,
+    seasonal,
+    stacked,
+    widths,
+)
 
 
 @every_kind

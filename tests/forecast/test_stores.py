@@ -11,6 +11,7 @@ from skpi import NeuralForecaster, backtest
 from tests.forecast.series import (
     OBSERVED,
     ar1,
+    every_kind,
     linear,
     quick,
     seasonal,
@@ -19,7 +20,6 @@ from tests.forecast.series import (
 )
 
 pytestmark = pytest.mark.filterwarnings("error")
-every_kind = pytest.mark.parametrize("kind", ["direct", "recursive", "trend"])
 
 
 def test_two_columns_name_a_series_as_their_join_would():
